@@ -1,0 +1,1 @@
+"""One driver per chip. Each is handed its bus."""

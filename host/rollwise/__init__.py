@@ -1,0 +1,1 @@
+"""Asphalt compaction from drum vibration and corrected gauge readings."""

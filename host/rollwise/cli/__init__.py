@@ -1,0 +1,1 @@
+"""One thin module per command. Heavy libraries are imported only when a command runs."""

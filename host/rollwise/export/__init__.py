@@ -1,0 +1,1 @@
+"""Quantization, ONNX and the device's model file."""

@@ -1,0 +1,1 @@
+"""Correction of an electrical density gauge against cores or a nuclear gauge."""

@@ -1,0 +1,1 @@
+"""The paving day: log, passes, cells, report and cab display."""

@@ -1,0 +1,1 @@
+"""Multilayer networks and their trainers. Nothing here knows about asphalt."""

@@ -1,0 +1,1 @@
+"""Compaction from drum vibration: recordings, features, training and evaluation."""

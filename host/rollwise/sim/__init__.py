@@ -1,0 +1,1 @@
+"""Simulated rollers, register-level sensors and the emulated board."""

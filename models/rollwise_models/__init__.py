@@ -1,0 +1,1 @@
+"""The demo models. They know only simulated asphalt."""

@@ -1,0 +1,1 @@
+"""Benchmarks, the Xtensa runner and generators. The product never imports these."""

@@ -1,0 +1,1 @@
+"""Benchmarks: `python -m tools.bench.NAME`, or all of them with `make bench`."""
