@@ -10,6 +10,7 @@ WINDOW = 1000
 HOP = 500
 COUNTS_PER_G = 2048
 LOG_ONE = 256
+LOG_RATIO_LIMIT = 13 * LOG_ONE  # ratios are held within 78 dB, where integers and floats still agree
 
 # Bits of the FLAGS cell.
 GAP = 1  # drum samples are missing inside the window
@@ -22,7 +23,7 @@ NO_UNIT = 16  # a recording of unknown unit: AMPLITUDE means nothing by itself
 DRUM_HALF_ORDERS = (1, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 14, 16, 18, 20)
 CAB_HALF_ORDERS = (4, 6, 8, 10)
 # Stretches of the spectrum between the drum's lines, as (from, to) in whole orders.
-FLOOR_ORDERS = ((1, 2), (2, 4), (4, 6), (6, 8))
+FLOOR_ORDERS = ((2, 3), (3, 5), (5, 7), (7, 9))
 
 FLAGS = 0
 FREQUENCY_CHZ = 1  # true hertz times 100
