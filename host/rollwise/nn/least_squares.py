@@ -1,0 +1,74 @@
+"""A network with one linear output, as a problem for Levenberg-Marquardt.
+
+A row of the Jacobian is, layer by layer, the outer product of that row's deltas and activations.
+"""
+
+import numpy as np
+from scipy.linalg import blas
+
+from rollwise.nn.backprop import Batch
+from rollwise.nn.lm import Gram, Linearisation, NormalEquations
+
+_BLOCK_ROWS = 1024  # of the Jacobian at a time, so that memory does not grow with rows times weights
+
+
+class NetworkProblem:
+    def __init__(self, batch: Batch) -> None:
+        self.batch, self.rows = batch, batch.rows
+
+    def squared_error(self, weights: np.ndarray) -> float:
+        return self.batch.forward(weights) * self.rows
+
+    def linearise(self, weights: np.ndarray) -> Linearisation:
+        batch = self.batch
+        deltas = batch.backward(np.ones((1, self.rows)))
+        if len(weights) > self.rows:
+            return RowEquations(batch, deltas, weights)
+        gram = np.zeros((len(weights), len(weights)), order="F")
+        gradient = np.zeros(len(weights))
+        for start in range(0, self.rows, _BLOCK_ROWS):
+            rows = slice(start, start + _BLOCK_ROWS)
+            errors = batch.errors[0, rows]
+            jacobian = np.concatenate(
+                [
+                    (delta[:, None, rows] * activation[:, rows]).reshape(-1, len(errors))
+                    for delta, activation in zip(deltas, batch.activations, strict=True)
+                ]
+            )
+            gram = blas.dsyrk(1.0, jacobian.T, 1.0, gram, trans=True, lower=True, overwrite_c=True)
+            gradient += jacobian @ errors
+        return NormalEquations(gram, gradient, weights)
+
+
+class RowEquations:
+    """The rows-by-rows form, for more weights than rows. It builds J J' and never J."""
+
+    def __init__(self, batch: Batch, deltas: list[np.ndarray], weights: np.ndarray) -> None:
+        self._batch, self._deltas, self._weights = batch, deltas, weights
+        self._errors = batch.errors[0]
+        self._activations = [activation.copy() for activation in batch.activations]  # trials overwrite them
+        kernel = _products(self._activations[-1])
+        for delta, activation in zip(deltas[:-1], self._activations, strict=False):
+            products = _products(activation)
+            products *= _products(delta)
+            kernel += products
+        self._gram = Gram(kernel)
+        self._times_weights = sum(  # J w
+            np.einsum("ur,ur->r", delta, layer @ activation)
+            for delta, layer, activation in zip(deltas, batch.layers, self._activations, strict=True)
+        )
+
+    def step(self, damping: float, decay: float) -> np.ndarray:
+        shrink = decay / (damping + decay)
+        per_row = self._gram.solve(damping + decay, shrink * self._times_weights - self._errors)
+        pairs = zip(self._deltas, self._activations, strict=True)
+        step = np.concatenate([((delta * per_row) @ activation.T).ravel() for delta, activation in pairs])
+        return step - shrink * self._weights
+
+    def effective_parameters(self, decay: float) -> float:
+        return self._gram.effective_rank(decay)
+
+
+def _products(columns: np.ndarray) -> np.ndarray:
+    """The inner products of every pair of columns."""
+    return blas.dgemm(1.0, columns.T, columns.T, trans_b=True)
