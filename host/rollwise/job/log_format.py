@@ -87,7 +87,8 @@ def check_header(path: Path, start: bytes) -> None:
     stated = re.match(rb"ROLLWISE-LOG (\d\d)\n", start)
     if stated and int(stated[1]) > VERSION:
         raise RollwiseError(
-            f"{path} has log format {int(stated[1])}, and this release reads up to {VERSION}. Upgrade Rollwise."
+            f"{path} has log format {int(stated[1])}, and this release reads up to {VERSION}. "
+            "Upgrade Rollwise."
         )
     # A record where the first one belongs shows a log whose header alone is damaged.
     if stated or not start.startswith(MARK, len(HEADER)):

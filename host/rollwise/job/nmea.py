@@ -64,10 +64,7 @@ class FixReader:
             self.damaged += 1
             return None
         # Some receivers repeat an epoch under a second talker.
-        if fix is None or (fix.receiver_utc_s, fix.quality) == (
-            self._last.receiver_utc_s,
-            self._last.quality,
-        ):
+        if fix is None or fix.receiver_utc_s == self._last.receiver_utc_s:
             return None
         self._last = fix._replace(utc_s=max(self._measured_at(fix), self._last.utc_s + 1e-3))
         return self._last
