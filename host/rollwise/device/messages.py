@@ -48,7 +48,8 @@ class Status:
     cab: SensorStatus | None  # None when not configured
     dropped_frames: int  # not sent, because the host or the link did not keep up
     free_heap_bytes: int
-    busiest_hop_ms: float
+    busiest_hop_ms: float  # most time spent sampling and analysing in one hop, since the last status
+    thermometer_faults: int = 0  # readings that failed their check or got no answer
 
 
 @dataclass(frozen=True, slots=True)
@@ -74,4 +75,11 @@ class Temperature:
     surface_c: float
 
 
-Message = Greeting | Window | Status | RawSamples | Sentence | Temperature
+@dataclass(frozen=True, slots=True)
+class Echo:
+    """The answer to the command REPEAT: shows that the line carries every byte both ways."""
+
+    payload: bytes
+
+
+Message = Greeting | Window | Status | RawSamples | Sentence | Temperature | Echo
