@@ -1,0 +1,28 @@
+"""From latitude and longitude to metres, in the job's UTM zone."""
+
+from typing import Self
+
+import numpy as np
+from pyproj import Transformer
+
+_WGS84 = 4326
+
+
+class Projection:
+    def __init__(self, zone: int, north: bool) -> None:
+        self.epsg = (32600 if north else 32700) + zone
+        self.name = f"WGS 84 / UTM zone {zone}{'N' if north else 'S'} (EPSG:{self.epsg})"
+        self._transformer = Transformer.from_crs(_WGS84, self.epsg, always_xy=True)
+
+    @classmethod
+    def around(cls, latitude_deg: float, longitude_deg: float) -> Self:
+        return cls(int((longitude_deg + 180) // 6) % 60 + 1, latitude_deg >= 0)
+
+    def to_metres(self, latitude_deg: np.ndarray, longitude_deg: np.ndarray) -> np.ndarray:
+        """Rows of easting and northing, which are not finite where there is no position."""
+        return np.column_stack(self._transformer.transform(longitude_deg.tolist(), latitude_deg.tolist()))
+
+    def to_degrees(self, points_m: np.ndarray) -> np.ndarray:
+        """Rows of longitude and latitude, as GeoJSON orders them."""
+        east_m, north_m = points_m.T.tolist()
+        return np.column_stack(self._transformer.transform(east_m, north_m, direction="INVERSE"))
