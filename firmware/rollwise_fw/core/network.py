@@ -8,7 +8,7 @@ records that the kernels read; model_file.load bounds them, since viper checks n
 
 from array import array
 
-from rollwise_fw.core.viper import const, micropython, ptr8, ptr16, ptr32
+from rollwise_fw.core.viper import const, micropython, ptr8, ptr16, ptr32, uint
 
 MAX_CELLS = const(511)  # 511 cells * 16384 * 255 is just under 2^31
 CELL_ONE = const(16384)
@@ -17,16 +17,6 @@ TANH_SEGMENTS = const(384)  # of 1/64 each; from 6 on, tanh rounds to 1
 TANH_INPUT_ONE = const(65536)
 SCORE_LIMIT = const(0x20000000)  # scores saturate here, so that reading one allocates nothing
 _SUM_BIAS = const(0x3FFFFFFF)  # keeps stored sums positive: ptr32 loads unsigned on 64-bit ports
-
-
-class uint:
-    """On CPython, what makes `ptr8(uint(p) + n)` move a pointer on by n bytes, as it does in viper."""
-
-    def __init__(self, pointer: object) -> None:
-        self.pointer = pointer
-
-    def __add__(self, offset: int) -> memoryview:
-        return ptr8(self.pointer)[offset:]
 
 
 @micropython.viper
