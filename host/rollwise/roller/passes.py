@@ -1,0 +1,145 @@
+"""The PASSES table: which recording belongs to which pass of a test strip, and how dense the mat was."""
+
+import math
+from dataclasses import dataclass
+from pathlib import Path, PureWindowsPath
+
+from rollwise.errors import RollwiseError
+from rollwise.tables import Table, read_table
+from rollwise.tables.names import folded
+
+COLUMNS = ("recording", "lane", "pass", "compaction_percent")
+PLAUSIBLE_PERCENT = (50, 120)
+
+_TRUE = {"true", "yes", "y", "1", "x", "simulated"}
+_FALSE = {"false", "no", "n", "0", ""}
+
+
+@dataclass(frozen=True)
+class PassRow:
+    recording: Path
+    lane: str
+    number: int
+    compaction_percent: float | None  # None when the table has no such column
+    row_number: int
+
+
+@dataclass(frozen=True)
+class Passes:
+    table: Table  # for raw gauge columns; its rows match `rows` one to one
+    rows: list[PassRow]  # several may name one recording: one for each gauge spot
+    simulated: bool
+
+
+def read_passes(path: Path | str) -> Passes:
+    table = read_table(path, COLUMNS)
+    for name in COLUMNS[:3]:
+        table.require(name)
+    columns = (_recordings(table), _lanes(table), _numbers(table), _percents(table), table.row_numbers)
+    rows = [PassRow(*cells) for cells in zip(*columns, strict=True)]
+    first_use: dict[Path, PassRow] = {}
+    for row in rows:
+        first = first_use.setdefault(row.recording, row)
+        if (first.lane, first.number) != (row.lane, row.number):
+            raise RollwiseError(
+                f"{table.path}, row {row.row_number}: {row.recording.name} is lane {row.lane}, pass {row.number} "
+                f"here, but lane {first.lane}, pass {first.number} in row {first.row_number}. "
+                "Give each pass its own recording."
+            )
+    return Passes(table, rows, _is_simulated(table))
+
+
+def _recordings(table: Table) -> list[Path]:
+    paths, by_target = [], {}
+    for index, text in enumerate(table.text("recording")):
+        if not text:
+            raise RollwiseError(f"{table.where(index, 'recording')} is blank. Name the pass's recording.")
+        path = _locate(table.path.parent, text)
+        if path is None:
+            raise RollwiseError(
+                f"{table.where(index, 'recording')}: the file {text} does not exist. "
+                "Give its path from the table's folder."
+            )
+        paths.append(
+            by_target.setdefault(path.resolve(), path)
+        )  # two spellings of one file are one recording
+    return paths
+
+
+def _locate(folder: Path, text: str) -> Path | None:
+    """Follow a path that may have been typed on another system, or before the folder was copied here."""
+    written = PureWindowsPath(text.strip('"'))
+    try:
+        if (direct := folder / written.as_posix()).is_file():
+            return direct
+        if not written.anchor:
+            return _follow(folder, written.parts)
+        # The longest end of the path that exists here.
+        tails = (written.parts[start:] for start in range(1, len(written.parts)))
+        found = [path for tail in tails if (path := _follow(folder, tail))]
+    except (OSError, ValueError):  # not a possible file name
+        return None
+    return found[0] if found else None
+
+
+def _follow(folder: Path, parts: tuple[str, ...]) -> Path | None:
+    for part in parts:
+        if (folder / part).exists():
+            folder /= part
+            continue
+        alike = [path for path in folder.iterdir() if folded(path.name) == folded(part)]
+        if len(alike) != 1:
+            return None
+        folder = alike[0]
+    return folder if folder.is_file() else None
+
+
+def _lanes(table: Table) -> list[str]:
+    lanes = table.labels("lane")
+    if "" in lanes:
+        raise RollwiseError(
+            f"{table.where(lanes.index(''), 'lane')} has no value. Name the lane in every row."
+        )
+    return lanes
+
+
+def _filled(table: Table, name: str) -> list[float]:
+    values, reasons = table.numbers_or_reasons(name)
+    for index, reason in enumerate(reasons):
+        if reason:
+            raise RollwiseError(f"{table.where(index, name)}: {reason}. Enter the number, or remove the row.")
+    return values.tolist()
+
+
+def _numbers(table: Table) -> list[int]:
+    numbers = _filled(table, "pass")
+    for index, number in enumerate(numbers):
+        if not (0 <= number <= 10_000 and number == math.floor(number)):
+            raise RollwiseError(
+                f"{table.where(index, 'pass')}: {number:g} is not a count of passes. Use 1, 2, 3..."
+            )
+    return [int(number) for number in numbers]
+
+
+def _percents(table: Table) -> list[float] | list[None]:
+    if not table.find("compaction_percent"):
+        return [None] * len(table)
+    percents = _filled(table, "compaction_percent")
+    low, high = PLAUSIBLE_PERCENT
+    for index, percent in enumerate(percents):
+        if not low <= percent <= high:
+            raise RollwiseError(
+                f"{table.where(index, 'compaction_percent')}: {percent:g} is not between {low} and {high}. "
+                "Write percent of the reference density, such as 95.4, not a fraction or a density."
+            )
+    return percents
+
+
+def _is_simulated(table: Table) -> bool:
+    answers = [folded(label) for label in table.labels("simulated")] if table.find("simulated") else []
+    for index, answer in enumerate(answers):
+        if answer not in _TRUE | _FALSE:
+            raise RollwiseError(
+                f"{table.where(index, 'simulated')}: '{answer}' is neither true nor false. Write one."
+            )
+    return not _TRUE.isdisjoint(answers)
