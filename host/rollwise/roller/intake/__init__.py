@@ -1,0 +1,1 @@
+"""The steps between a logger's file and 2 kHz samples. `roller.recordings` joins them."""
