@@ -35,7 +35,7 @@ _RATTLE = -m.LOG_ONE * 9 // 2  # 4 % of the fundamental between the high lines, 
 _JUMP_STARTS = -850  # A(0.5) / A(1) = 0.1
 _JUMP_ENDS = -1106  # 0.05
 _AMPLITUDE_STEP = m.LOG_ONE // 4  # 19 % from one window to the next
-_FREQUENCY_STEP_CHZ = 100  # 4 Hz a second; a running drive drifts far less
+_FREQUENCY_STEP_CHZ = 150  # 6 Hz a second. A slower change is left to the calibrated range.
 _HALF_ORDER = m.drum_cell(0.5)
 _HIGHEST_FLOOR = m.CAB - 1
 

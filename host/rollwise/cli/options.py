@@ -24,3 +24,14 @@ DrumChannel = Annotated[
 CabChannel = Annotated[
     str | None, typer.Option("--cab", help="The cab's channel: a name, a number or `none`.")
 ]
+
+PassesPath = Annotated[
+    Path, typer.Argument(metavar="PASSES", help="A table of recording, lane, pass and compaction_percent.")
+]
+GaugeModelPath = Annotated[
+    Path | None,
+    typer.Option("--gauge-model", help="Label the passes from raw gauge readings with this model."),
+]
+ReferenceDensity = Annotated[
+    float | None, typer.Option(help="The density that is 100 %, in kg/m3, g/cm3 or pcf.")
+]

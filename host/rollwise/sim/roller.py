@@ -17,6 +17,7 @@ STEP_HZ = 8000  # the integrator's rate
 # The roller forgets its state within a second, so stretches are integrated side by side, each with a run-up.
 STRETCH_S = 2
 RUN_UP_S = 0.75
+RAMP_S = 1.5
 
 
 @dataclass(frozen=True)
@@ -57,7 +58,7 @@ def wander(rng: np.random.Generator, count: int, length: float) -> np.ndarray:
 def drive_frequency(roller: Roller, duration_s: float, rng: np.random.Generator) -> np.ndarray:
     """The eccentric's frequency over one pass: a start ramp, a hydraulic drive's drift, a stop ramp."""
     time_s = np.arange(round(duration_s * CONTROL_HZ)) / CONTROL_HZ
-    ramp = np.interp(time_s, [0, 1.5, duration_s - 1.5, duration_s], [0, 1, 1, 0])
+    ramp = np.interp(time_s, [0, RAMP_S, duration_s - RAMP_S, duration_s], [0, 1, 1, 0])
     return ramp * (roller.frequency_hz + 0.15 * wander(rng, len(time_s), 4 * CONTROL_HZ))
 
 

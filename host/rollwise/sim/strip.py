@@ -5,6 +5,9 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
+from rollwise.roller.recordings import Block
+from rollwise.roller.strip import LabelledPass
+from rollwise.roller.windows import Windows, measure_blocks
 from rollwise.sim.roller import CONTROL_HZ, Mat, Roller, drive_frequency, vibrate, wander
 
 SPOTS = 5
@@ -17,7 +20,7 @@ PASS_INTERVAL_S = 70.0
 
 
 @dataclass(frozen=True)
-class Strip:
+class StripPlan:
     """The defaults are the roller paper's test: thirty passes of a minute on two lanes."""
 
     lanes: int = 2
@@ -51,15 +54,15 @@ def cooled(laid_c: float, elapsed_s: float | np.ndarray) -> np.ndarray:
     return AIR_C + (laid_c - AIR_C) * np.exp(-np.asarray(elapsed_s) / COOLING_S)
 
 
-def simulate_strip(seed: int = 0, strip: Strip | None = None) -> Iterator[SimulatedPass]:
-    strip = strip or Strip()
-    for lane in range(1, strip.lanes + 1):
-        yield from _lane(lane, strip, np.random.default_rng([seed, lane]))
+def simulate_strip(seed: int = 0, plan: StripPlan | None = None) -> Iterator[SimulatedPass]:
+    plan = plan or StripPlan()
+    for lane in range(1, plan.lanes + 1):
+        yield from _lane(lane, plan, np.random.default_rng([seed, lane]))
 
 
-def _lane(lane: int, strip: Strip, rng: np.random.Generator) -> Iterator[SimulatedPass]:
-    points = round(strip.pass_s * CONTROL_HZ)
-    numbers = np.arange(1, strip.passes + 1)
+def _lane(lane: int, plan: StripPlan, rng: np.random.Generator) -> Iterator[SimulatedPass]:
+    points = round(plan.pass_s * CONTROL_HZ)
+    numbers = np.arange(1, plan.passes + 1)
     # No two lanes are laid alike, so the pass count alone does not tell the level.
     mean_percent = compaction_after(
         numbers * rng.lognormal(0, 0.15), rng.normal(92.6, 0.4), rng.normal(97.9, 0.2)
@@ -70,19 +73,26 @@ def _lane(lane: int, strip: Strip, rng: np.random.Generator) -> Iterator[Simulat
     percent = np.where(numbers[:, None] % 2, along, along[:, ::-1])  # even passes are rolled backwards
     temperature_c = cooled(rng.normal(145, 3), numbers * PASS_INTERVAL_S)
     frequency_hz = [
-        drive_frequency(replace(strip.roller, frequency_hz=set_hz), strip.pass_s, rng)
-        for set_hz in rng.normal(strip.roller.frequency_hz, strip.frequency_scatter_hz, strip.passes)
+        drive_frequency(replace(plan.roller, frequency_hz=set_hz), plan.pass_s, rng)
+        for set_hz in rng.normal(plan.roller.frequency_hz, plan.frequency_scatter_hz, plan.passes)
     ]
     channels = vibrate(
         percent.ravel(),
         temperature_c.repeat(points),
         np.concatenate(frequency_hz),
         rng,
-        strip.roller,
-        strip.mat,
+        plan.roller,
+        plan.mat,
     )
-    drum_g, cab_g = (channel.reshape(strip.passes, -1) for channel in channels)
+    drum_g, cab_g = (channel.reshape(plan.passes, -1) for channel in channels)
     for i, number in enumerate(numbers.tolist()):
         yield SimulatedPass(
             lane, number, drum_g[i], cab_g[i], percent[i], spot_percent[i], labels[i], temperature_c[i]
         )
+
+
+def labelled(one: SimulatedPass, paper: bool = False) -> LabelledPass:
+    """The pass as training sees it, without the detour through files."""
+    block = Block(one.drum_g, one.cab_g, np.zeros(len(one.drum_g), np.uint8))
+    windows = Windows.join(measure_blocks([block], paper=paper))
+    return LabelledPass(str(one.lane), one.number, float(one.label_percent), windows)

@@ -1,0 +1,136 @@
+"""The default recipe: percent compaction from the shape of the spectrum alone.
+
+Thirty labels cannot train a free network, however many windows share them. So the hidden layer is fixed:
+a ladder of tanh units across each feature's range. Only the output layer is fitted, by ridge regression in
+which every pass counts once, and whole held-out passes choose the penalty and the features.
+
+The drum's frequency changes the spectrum too, but the measured frequency is a poor input: a recorder's
+clock error moves it without moving the drum. The labels therefore fit a frequency term, and that term is
+then replaced by the frequency that the spectrum's shape implies. Every window teaches that second fit, and
+it has no label noise.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from rollwise.nn.network import Network, Predictor
+from rollwise.roller.averaging import deal, smoothed
+from rollwise.roller.levels import Levels
+from rollwise_fw.core import measurement as m
+
+_HARMONICS = [m.drum_cell(order) for order in (2, 3, 4, 5, 6)]
+_WIDE = list(range(m.DRUM, m.CAB))
+_CAB = list(range(m.CAB, m.SIZE))
+FEATURE_SETS = {
+    "drum harmonics": _HARMONICS,
+    "drum and cab harmonics": _HARMONICS + _CAB,
+    "wide drum spectrum": _WIDE,
+    "wide drum spectrum and cab": _WIDE + _CAB,
+}
+
+# Where the units sit in a feature's range. The last are beyond it, so that a denser mat still reads denser.
+RUNGS = np.linspace(0, 1.2, 7)
+PENALTIES = 10.0 ** np.arange(-4, 1, 0.5)
+SHAPE_PENALTY = 1e-5
+MAX_FOLDS = 30
+EVIDENCE = 2.0  # standard errors by which more features must beat fewer
+COVERAGE = 0.9
+POOLED_PASSES = 4  # a level's interval leans on all levels as if they were this many more passes of its own
+
+
+@dataclass(frozen=True)
+class Estimator:
+    features: str
+    predictor: Predictor
+    held_out: list[np.ndarray]  # each pass's estimates, from a fit without that pass
+    errors: np.ndarray  # their mean square error, for each pass
+
+
+def fit_estimator(passes: Sequence[np.ndarray], percents: np.ndarray) -> Estimator:
+    """`passes` holds each pass's usable measurements, and `percents` its label."""
+    has_cab = not any((cells[:, m.FLAGS] & m.NO_CAB).any() for cells in passes)
+    best, *richer = (
+        _fit(name, passes, percents) for name, cells in FEATURE_SETS.items() if has_cab or cells[-1] < m.CAB
+    )
+    for candidate in richer:
+        gains = best.errors - candidate.errors
+        if gains.mean() > EVIDENCE * gains.std(ddof=1) / np.sqrt(len(gains)):
+            best = candidate
+    return best
+
+
+def interval_margins(estimator: Estimator, percents: np.ndarray, levels: Levels) -> list[float]:
+    """Half widths of the 90 % interval for each level, from the errors on held-out passes.
+
+    They differ by level because a soft mat, from which the drum never lifts, says little about itself.
+    """
+    errors = np.abs(np.concatenate([held - y for held, y in zip(estimator.held_out, percents, strict=True)]))
+    weights = np.concatenate([np.full(len(held), 1 / len(held)) for held in estimator.held_out])
+    level = levels.of(np.concatenate(estimator.held_out)) - 1
+    squares = np.bincount(level, weights * errors**2, levels.count) + POOLED_PASSES * estimator.errors.mean()
+    spread = np.sqrt(squares / (np.bincount(level, weights, levels.count) + POOLED_PASSES)) + 1e-6
+    # The conformal rank, in which the pass is the independent unit.
+    share = min(COVERAGE * (len(percents) + 1) / len(percents), 1)
+    factor = np.quantile(errors / spread[level], share, weights=weights, method="inverted_cdf")
+    return np.maximum(factor * spread, 0.01).round(2).tolist()
+
+
+def _fit(name: str, passes: Sequence[np.ndarray], percents: np.ndarray) -> Estimator:
+    cells = FEATURE_SETS[name]
+    everything = np.concatenate(passes)
+    slopes, offsets = _ladders(everything, cells)
+    mean_chz = everything[:, m.FREQUENCY_CHZ].mean()
+    # Columns: the hidden units, a constant, and last the frequency in hertz from its mean.
+    designs = [
+        smoothed(
+            np.column_stack(
+                [
+                    np.tanh(rows @ slopes + offsets),
+                    np.ones(len(rows)),
+                    (rows[:, m.FREQUENCY_CHZ] - mean_chz) / 100,
+                ]
+            )
+        )
+        for rows in passes
+    ]
+    folds = deal(percents, MAX_FOLDS)
+    size = designs[0].shape[1]
+    grams, moments = np.zeros((folds.max() + 2, size, size)), np.zeros((folds.max() + 2, size))
+    for design, percent, fold in zip(designs, percents, folds, strict=True):
+        grams[fold] += design.T @ design / len(passes) / len(design)
+        moments[fold] += design.mean(axis=0) * percent / len(passes)
+    # Each row leaves one fold out; the last, whose fold is empty, is the fit on all passes.
+    outputs = _solve(grams.sum(axis=0) - grams, moments.sum(axis=0) - moments)
+
+    held_out = [design[:, :-1] @ outputs[fold] for design, fold in zip(designs, folds, strict=True)]
+    errors = np.array([((held - y) ** 2).mean(axis=0) for held, y in zip(held_out, percents, strict=True)])
+    penalty = errors.mean(axis=0).argmin()
+    *weights, bias = outputs[-1, :, penalty]
+    network = Network([slopes, np.array(weights)[:, None]], [offsets, np.array([bias])])
+    limit = np.full(m.SIZE, float(m.LOG_RATIO_LIMIT))
+    predictor = Predictor(network, np.zeros(m.SIZE), np.ones(m.SIZE), -limit, limit)
+    return Estimator(name, predictor, [held[:, penalty] for held in held_out], errors[:, penalty])
+
+
+def _ladders(measurements: np.ndarray, cells: list[int]) -> tuple[np.ndarray, np.ndarray]:
+    """The hidden layer's weights and biases. Each unit watches one cell, and overlaps its neighbours."""
+    low, high = np.quantile(measurements[:, cells], [0.02, 0.98], axis=0)
+    span = np.maximum(high - low, m.LOG_ONE / 4)
+    centres = (low[:, None] + span[:, None] * RUNGS).ravel()
+    slope = np.repeat(1 / (span * RUNGS[1]), len(RUNGS))
+    weights = np.zeros((m.SIZE, len(slope)))
+    weights[np.repeat(cells, len(RUNGS)), np.arange(len(slope))] = slope
+    return weights, -centres * slope
+
+
+def _solve(grams: np.ndarray, moments: np.ndarray) -> np.ndarray:
+    """Fits by columns (without frequency) by penalties."""
+    ridge = np.eye(grams.shape[1])
+    ridge[-2, -2] = 0  # the constant is free
+    fits = np.concatenate(
+        [np.linalg.solve(grams + penalty * ridge, moments[:, :, None]) for penalty in PENALTIES], axis=2
+    )
+    implied_hz = np.linalg.solve((grams + SHAPE_PENALTY * ridge)[:, :-1, :-1], grams[:, :-1, -1:])
+    return fits[:, :-1] + implied_hz * fits[:, -1:]

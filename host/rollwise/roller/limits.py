@@ -1,0 +1,61 @@
+"""The range that a model is calibrated for. Outside it, the judge withholds the level."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from rollwise_fw.core import measurement as m
+
+CELL_NAMES = (
+    "flags",
+    "frequency_chz",
+    "amplitude",
+    "tone",
+    *(f"drum_order_{half / 2:g}" for half in m.DRUM_HALF_ORDERS),
+    *(f"floor_orders_{first}_{last}" for first, last in m.FLOOR_ORDERS),
+    *(f"cab_order_{half / 2:g}" for half in m.CAB_HALF_ORDERS),
+)
+
+# A recorder's clock may be 3 % off, which must not cost the level. A drum 3 Hz off (4 to 7 %) should.
+FREQUENCY_MARGIN = 0.033
+OCTAVE = m.LOG_ONE
+# Engine orders of up to 3 % of the fundamental wander in and out of the bands as the two speeds change.
+STRAY_LINE = -5 * OCTAVE
+HARMLESS_FLOOR = -8 * OCTAVE
+
+
+@dataclass(frozen=True)
+class Limits:
+    frequency_hz: tuple[float, float]
+    envelope: dict[str, tuple[int, int]]  # the lowest and highest value of a measurement's cell
+
+
+def calibrate(passes: Sequence[np.ndarray], gain_free: bool) -> Limits:
+    """Limits around the measurements of each pass that the guards let through."""
+    # Within a pass, the outer tenths may be the tail of a ramp or a bump in the road.
+    lows, highs = np.array([np.quantile(cells, [0.1, 0.9], axis=0) for cells in passes]).transpose(1, 0, 2)
+    low, high = lows.min(axis=0), highs.max(axis=0)
+    second, floor = m.drum_cell(2), m.CAB - 1
+
+    # The high harmonics have nulls, so only their excess means anything.
+    bounds = {
+        cell: (-m.LOG_RATIO_LIMIT, max(high[cell] + OCTAVE, STRAY_LINE)) for cell in range(m.DRUM, m.FLOOR)
+    }
+    # The second harmonic rises steadily with stiffness. Its absence counts unless the strip had such passes.
+    softest = low[second] - OCTAVE
+    bounds[second] = (
+        softest if softest > high[floor] + OCTAVE / 2 else -m.LOG_RATIO_LIMIT,
+        max(high[second] + OCTAVE / 2, STRAY_LINE),
+    )
+    # Room for half the gain over the same noise.
+    bounds[floor] = (-m.LOG_RATIO_LIMIT, max(high[floor] + 1.5 * OCTAVE, HARMLESS_FLOOR))
+    if not gain_free:
+        bounds[m.AMPLITUDE] = (low[m.AMPLITUDE] - OCTAVE / 4, high[m.AMPLITUDE] + OCTAVE / 4)
+    return Limits(
+        (
+            round(low[m.FREQUENCY_CHZ] / 100 * (1 - FREQUENCY_MARGIN), 2),
+            round(high[m.FREQUENCY_CHZ] / 100 * (1 + FREQUENCY_MARGIN), 2),
+        ),
+        {CELL_NAMES[cell]: (round(lowest), round(highest)) for cell, (lowest, highest) in bounds.items()},
+    )

@@ -1,0 +1,88 @@
+"""A test strip ready for training: each pass with its label and its measured windows."""
+
+import zlib
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from rollwise.errors import RollwiseError
+from rollwise.progress import Progress, silent
+from rollwise.roller.levels import Levels
+from rollwise.roller.passes import Passes, read_passes
+from rollwise.roller.recordings import RecordingOptions, open_recording
+from rollwise.roller.windows import Windows, measure_blocks
+from rollwise_fw.core import verdict as v
+from rollwise_fw.core.judge import Guards
+
+if TYPE_CHECKING:
+    from rollwise.gauge.model import GaugeModel
+
+
+@dataclass(frozen=True)
+class LabelledPass:
+    lane: str
+    number: int
+    percent: float
+    windows: Windows
+
+    @cached_property
+    def reasons(self) -> np.ndarray:
+        """For each window, why the guards withhold it whatever the model."""
+        guards = Guards()
+        return np.array([guards.reason(cells) for cells in self.windows.measurements.tolist()])
+
+    @cached_property
+    def steady(self) -> np.ndarray:
+        """The windows that a model is judged on: all but the starts and stops."""
+        return ~np.isin(self.reasons, (v.VIBRATION_OFF, v.RAMPING))
+
+    @property
+    def fingerprint(self) -> int:
+        return zlib.crc32(self.windows.measurements[:, 1:].tobytes())
+
+
+@dataclass(frozen=True)
+class Strip:
+    passes: Sequence[LabelledPass]
+    simulated: bool
+    recordings: Sequence[Path] = ()
+
+
+def read_strip(
+    path: Path,
+    levels: Levels,
+    paper: bool,
+    gauge: "GaugeModel | None" = None,
+    options: RecordingOptions | None = None,
+    progress: Progress = silent,
+) -> Strip:
+    """Rows that name the same recording are gauged spots of one pass, and their mean is its label."""
+    table = read_passes(path)
+    spots: dict[Path, list[float]] = {}
+    for row, percent in zip(table.rows, _percents(table, levels, gauge), strict=True):
+        spots.setdefault(row.recording, []).append(percent)
+    passes = []
+    for file, row in {row.recording: row for row in table.rows}.items():
+        recording = open_recording(file, options)
+        windows = Windows.join(measure_blocks(recording.blocks(), recording.unit_known, paper))
+        passes.append(LabelledPass(row.lane, row.number, round(float(np.mean(spots[file])), 3), windows))
+        progress(len(passes), len(spots))
+    return Strip(passes, table.simulated or bool(gauge and gauge.simulated), list(spots))
+
+
+def _percents(passes: Passes, levels: Levels, gauge: "GaugeModel | None") -> list[float]:
+    if gauge is not None:
+        from rollwise.roller.gauge_labels import gauge_percents
+
+        return gauge_percents(passes.table, gauge, levels.reference_density_kg_m3)
+    percents = [row.compaction_percent for row in passes.rows if row.compaction_percent is not None]
+    if not percents:
+        raise RollwiseError(
+            f"{passes.table.path} has no column 'compaction_percent'; its columns are "
+            f"{', '.join(passes.table.columns)}. Add it, or give --gauge-model to label from raw gauge readings."
+        )
+    return percents
