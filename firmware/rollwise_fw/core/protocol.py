@@ -19,7 +19,7 @@ BAUD = 115200
 HEADER = "<BHI"  # kind, sequence number, milliseconds since sampling started
 HEADER_BYTES = 7
 CRC_BYTES = 4
-MAX_FRAME_BYTES = 4096
+MAX_FRAME_BYTES = 8192
 
 # Kinds of frame.
 GREETING = 1
@@ -112,16 +112,18 @@ def _crc32_table() -> "array[int]":
 
 
 @micropython.viper
-def _copy(target: object, at: int, source: object, start: int, size: int) -> None:
+def copy_bytes(target: object, at: int, source: object, start: int, size: int) -> int:
+    """Return where the copy ends in the target."""
     to = ptr8(target)
     of = ptr8(source)
     for i in range(size):
         to[at + i] = of[start + i]
+    return at + size
 
 
 @micropython.viper
-def _append_crc32(buffer: object, size: int, crc_table: object) -> None:
-    """Works on 16-bit halves, so it is the same on 32 and 64 bits."""
+def _append_crc32(buffer: object, size: int, crc_table: object) -> int:
+    """Return the new size. Works on 16-bit halves, so it is the same on 32 and 64 bits."""
     data = ptr8(buffer)
     table = ptr16(crc_table)
     low = 0xFFFF
@@ -134,6 +136,7 @@ def _append_crc32(buffer: object, size: int, crc_table: object) -> None:
     data[size + 1] = (low >> 8) ^ 255
     data[size + 2] = (high & 255) ^ 255
     data[size + 3] = (high >> 8) ^ 255
+    return size + 4
 
 
 @micropython.viper
@@ -178,8 +181,7 @@ class Frame:
     def add_bytes(self, source: "Any", start: int, size: int) -> None:
         if self.size + size + CRC_BYTES > len(self.body):  # viper checks no bounds
             raise ValueError("frame too long")
-        _copy(self.body, self.size, source, start, size)
-        self.size += size
+        self.size = copy_bytes(self.body, self.size, source, start, size)
 
     def wire_bytes(self) -> int:
         """The most that it can take on the wire."""
@@ -207,9 +209,8 @@ class FrameQueue:
             return
         struct.pack_into(HEADER, frame.body, 0, frame.kind, self._sequence, time_ms)
         self._sequence = (self._sequence + 1) & 0xFFFF
-        _append_crc32(frame.body, frame.size, self._crc_table)
-        end = self.start + self.size
-        self.size += _stuff(frame.body, frame.size + CRC_BYTES, self.ring, end, len(self.ring) - 1)
+        size = _append_crc32(frame.body, frame.size, self._crc_table)
+        self.size += _stuff(frame.body, size, self.ring, self.start + self.size, len(self.ring) - 1)
 
     def drop(self) -> None:
         """A frame that is never sent still takes a number, so that the host sees the loss."""

@@ -56,7 +56,7 @@ class Decoder:
         return [message for piece in pieces if piece for message in self._decode(piece)]
 
     def acknowledgement(self) -> bytes:
-        """What to write after each read, also after one that timed out. A board on native USB waits for it."""
+        """What to write after each read, even an empty one. A board on native USB waits for it."""
         units, self._unacknowledged_bytes = divmod(
             self._unacknowledged_bytes, protocol.ACKNOWLEDGED_UNIT_BYTES
         )
@@ -161,11 +161,12 @@ def _status(time_s: float, payload: bytes) -> list[Status]:
 
 def _raw(time_s: float, payload: bytes) -> list[RawSamples]:
     """One message for each run of samples between missing ones."""
-    channel, first_index = struct.unpack_from("<II", payload)
-    counts = np.frombuffer(payload, "<i2", offset=8)
+    channel, first_index, age_ms = struct.unpack_from("<3I", payload)
+    counts = np.frombuffer(payload, "<i2", offset=12)
+    first_s = time_s - age_ms / 1000 - len(counts) / measurement.RATE_HZ
     edges = np.flatnonzero(np.diff(counts != protocol.MISSING, prepend=False, append=False))
     return [
-        RawSamples(channel, first_index + start, counts[start:end])
+        RawSamples(channel, first_index + start, counts[start:end], first_s + end / measurement.RATE_HZ)
         for start, end in edges.reshape(-1, 2).tolist()
     ]
 
@@ -180,7 +181,7 @@ _READERS: dict[int, Callable[[float, bytes], Sequence[Message]]] = {
     protocol.WINDOW: _window,
     protocol.STATUS: _status,
     protocol.RAW: _raw,
-    protocol.SENTENCE: lambda time_s, payload: [Sentence(time_s, payload.decode("ascii"))],
+    protocol.SENTENCE: lambda time_s, payload: [Sentence(time_s, payload.decode("ascii", "replace"))],
     protocol.TEMPERATURE: _temperature,
     protocol.ECHO: lambda time_s, payload: [Echo(payload)],
 }

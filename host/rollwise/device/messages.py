@@ -31,7 +31,7 @@ class Window:
 class SensorStatus:
     identity: int  # what the ID register returned
     running: bool
-    rate_hz: float  # measured against the board's clock
+    rate_hz: float  # measured against the board's clock; nominal for the first half second
     lost_samples: int
     faults: int
     mean_g: tuple[float, float, float]  # X, Y, Z: shows which axis is vertical
@@ -59,6 +59,7 @@ class RawSamples:
     channel: int  # 0 drum, 1 cab
     first_index: int  # counts lost samples too, so a jump is a gap
     counts: np.ndarray  # int16
+    time_s: float  # of the last sample
 
 
 @dataclass(frozen=True, slots=True)
