@@ -1,0 +1,99 @@
+"""The kernels' tables, built with integers: the ESP32's 32-bit floats would give other bits than a PC's."""
+
+from array import array
+
+from rollwise_fw.core.measurement import WINDOW
+
+BLOCK = WINDOW // 8
+_COS_STEP_Q40 = 1099489924358  # of a thousandth of a turn
+_SIN_STEP_Q40 = 6908389849
+_LOG2_E_Q28 = 387270501
+# The window's top is 65529.5: of the heights near 2^16, one whose rounding errors have a flat spectrum.
+_HANN_TOP_HALVES = 131059
+
+
+def _zeros(count: int) -> array:
+    """From bytes, since a list of the items would take more of the heap than the array."""
+    return array("H", bytearray(2 * count))
+
+
+def quarter_cosines_q28() -> array:
+    cosines = array("i", bytearray(4 * (WINDOW // 4 + 1)))
+    cos, sin = 1 << 40, 0
+    for i in range(len(cosines)):
+        cosines[i] = (cos + 2048) >> 12
+        cos, sin = (
+            (cos * _COS_STEP_Q40 - sin * _SIN_STEP_Q40) >> 40,
+            (sin * _COS_STEP_Q40 + cos * _SIN_STEP_Q40) >> 40,
+        )
+    return cosines
+
+
+def _cos_q28(cosines: array, thousandths: int) -> int:
+    angle = abs((thousandths + 500) % 1000 - 500)
+    return cosines[angle] if angle <= 250 else -cosines[500 - angle]
+
+
+def taps(cosines: array) -> array:
+    """(sample, Q16 Hann weight) in the order of the prime-factor map n = 125 n1 + 8 n2, n1 running first."""
+    table = _zeros(2 * WINDOW)
+    for i in range(WINDOW):
+        sample = (BLOCK * (i & 7) + (i & ~7)) % WINDOW
+        table[2 * i] = sample
+        table[2 * i + 1] = ((1 << 28) - _cos_q28(cosines, sample)) * _HANN_TOP_HALVES + (1 << 29) >> 30
+    return table
+
+
+def twiddles(cosines: array) -> array:
+    """For 25 columns and outputs 1 to 4: the Q17 cosine and sine, each plus one."""
+    table = array("I", range(200))
+    for i in range(len(table)):
+        column, output, lag = i >> 3, (i >> 1 & 3) + 1, 250 * (i & 1)
+        table[i] = ((1 << 28) + _cos_q28(cosines, 8 * column * output - lag) + 1024) >> 11
+    return table
+
+
+def _place(k2: int) -> int:
+    """Where a 125-point transform leaves output `k2`: at its base-5 digits reversed."""
+    return 2 * (k2 % 5 * 25 + k2 // 5 % 5 * 5 + k2 // 25)
+
+
+def places() -> array:
+    """For bins 0 to 500, the cell of the real part. Bin 0 is dropped, and bin 500 gets its cells."""
+    table = _zeros(WINDOW // 2 + 1)
+    for k in range(1, WINDOW // 2):
+        # Residues 5 to 7 are read from their mirror images, which differ only in the sign of one part.
+        mirrored = WINDOW - k if k & 7 > 4 else k
+        residue, k2 = mirrored & 7, mirrored % BLOCK
+        if residue & 3:
+            table[k] = 2 * BLOCK * residue + _place(k2)
+        else:
+            # `separate` leaves residue 0 in the earlier place of each mirrored pair, and 4 in the later.
+            pair = _place(k2), _place(BLOCK - k2)
+            table[k] = max(pair) if residue else min(pair)
+    return table
+
+
+def mirrored_pairs() -> bytes:
+    """The places of outputs k2 and 125 - k2, the earlier first."""
+    return bytes(place for k2 in range(1, 63) for place in sorted((_place(k2), _place(BLOCK - k2))))
+
+
+def logs() -> array:
+    """1024 * log2(i + 0.5) for i from 0 to 1024, by summing ln((i + 0.5) / (i - 0.5)) as a series."""
+    table = _zeros(1025)
+    total_q24 = -1 << 24
+    for i in range(1, 1025):
+        for odd in range(1, 12 if i < 8 else 4, 2):
+            total_q24 += (_LOG2_E_Q28 >> 3) // (odd * (2 * i) ** odd)
+        table[i] = (total_q24 + (1 << 13)) >> 14
+    return table
+
+
+def headrooms() -> bytearray:
+    """13 less the bit length of i, for i under 1024."""
+    table = bytearray(1024)
+    table[0] = 13
+    for i in range(1, 1024):
+        table[i] = table[i >> 1] - 1
+    return table
