@@ -59,6 +59,16 @@ def dense(w: ptr8, x: int, cells: object, sums: object, lanes: int) -> object:
         total = 0
         w = block
         i = 0
+        if left <= 4:  # most output layers
+            while i < count:
+                x = cell[i] - CELL_ONE
+                total = x + total
+                s0 = w[0] * x + s0
+                s1 = w[1] * x + s1
+                s2 = w[2] * x + s2
+                s3 = w[3] * x + s3
+                w = ptr8(uint(w) + lanes)
+                i += 1
         while i < count:
             x = cell[i] - CELL_ONE
             total = x + total

@@ -67,8 +67,7 @@ def quantize(
             parts.append(_tapped(predictor.bypass * z_per_count, mean, -everything, everything))
         unit = predictor.output_scale / output_step if last else TANH_INPUT_ONE
         offset = predictor.output_mean / output_step if last else 0.0
-        planes = _planes(predictor, index)
-        layers.append(_integer_layer(parts, unit, bias * unit + offset, planes))
+        layers.append(_integer_layer(parts, unit, bias * unit + offset, _most_planes(predictor, index), last))
     return layers
 
 
@@ -90,7 +89,7 @@ def tanh_table() -> np.ndarray:
     return np.rint(2 * CELL_ONE * np.tanh(np.arange(TANH_SEGMENTS + 1) / 64)).astype(np.int64)
 
 
-def _planes(predictor: Predictor, index: int) -> int:
+def _most_planes(predictor: Predictor, index: int) -> int:
     if index == 0 and len(predictor.input_mean) >= WIDE_INPUTS:
         return 1
     # An estimate is read to many digits, and LM leaves large weights that nearly cancel.
@@ -133,7 +132,9 @@ def _tapped(per_count: np.ndarray, mean: np.ndarray, low: np.ndarray, high: np.n
     )
 
 
-def _integer_layer(parts: list[_Part], unit: float, bias: np.ndarray, planes: int) -> IntegerLayer:
+def _integer_layer(
+    parts: list[_Part], unit: float, bias: np.ndarray, most_planes: int, last: bool
+) -> IntegerLayer:
     weights = unit * np.vstack([part.weights for part in parts])
     bias = bias + unit * sum(part.constant for part in parts)
     if max(weights.shape) > MAX_CELLS:
@@ -145,9 +146,12 @@ def _integer_layer(parts: list[_Part], unit: float, bias: np.ndarray, planes: in
     needed = np.maximum(np.abs(weights).max(axis=0, initial=0) / 127, np.abs(bias) / (SCORE_LIMIT / 2))
     if not (needed < 2.0 ** (MAX_SHIFT - 1)).all():
         raise RollwiseError("This model's weights are too large for integers. Train it again.")
-    mantissa, shift = np.frexp(np.maximum(needed, 2.0**-MAX_SHIFT) * (1 + 2.0**-14))
-    factor = np.floor(mantissa * 2**15).astype(np.int64)
-    step = np.ldexp(factor, shift - 15)
+    needed = np.maximum(needed, 2.0**-MAX_SHIFT)
+    mantissa, shift = np.frexp(needed)
+    factor = np.minimum(np.rint(mantissa * 2**15), 2**15 - 1).astype(np.int64)
+    # Under a tanh the factor's own rounding is harmless, and a neuron's largest weight can be exactly 127.
+    step = np.ldexp(factor, shift - 15) if last else needed
+    planes = _fewest_planes(weights, step, most_planes, 1 if last else TANH_INPUT_ONE / CELL_ONE)
     fine = 256 ** (planes - 1)
     rounded = np.rint(weights / step * fine).astype(np.int64)
     # Rounding the weights then costs nothing at the usual input, and little near it.
@@ -155,6 +159,16 @@ def _integer_layer(parts: list[_Part], unit: float, bias: np.ndarray, planes: in
     bias = np.rint(bias / step + usual_cells @ (weights / step - rounded / fine)).astype(np.int64)
     taps = Taps(*np.vstack([part.taps for part in parts]).T)
     return IntegerLayer(taps, _digits(rounded, planes), bias, factor, shift.astype(np.int64))
+
+
+def _fewest_planes(weights: np.ndarray, step: np.ndarray, most: int, tolerance: float) -> int:
+    """As many as it takes for rounding to move no score by `tolerance`, whatever the cells hold."""
+    for planes in range(1, most):
+        fine_step = step / 256 ** (planes - 1)
+        errors = weights - np.rint(weights / fine_step) * fine_step
+        if 2 * CELL_ONE * np.abs(errors).sum(axis=0).max() < tolerance:
+            return planes
+    return most
 
 
 def _digits(numbers: np.ndarray, planes: int) -> np.ndarray:
