@@ -43,7 +43,7 @@ class Analyzer:
         """
         cells, spectrum = self.measurement, self.spectrum
         spectrum.run(drum)
-        if spectrum.constant:
+        if spectrum.constant and not flags & m.GAP:  # a window wholly inside a gap is constant too
             flags |= m.DEAD
         position = spectrum.measure_drum(cells)
         cells[m.FREQUENCY_CHZ] = (position * drum_rate_dhz + 12800) // 25600
