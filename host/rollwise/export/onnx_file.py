@@ -1,5 +1,6 @@
 """ONNX models, scaling included: the float model, and the firmware's integers bit for bit."""
 
+import json
 from collections.abc import Mapping
 from typing import Any
 
@@ -17,7 +18,7 @@ OPSET = 13
 IR_VERSION = 7
 
 
-def float_onnx(predictor: Predictor, metadata: Mapping[str, str]) -> bytes:
+def float_onnx(predictor: Predictor, metadata: Mapping[str, Any]) -> bytes:
     graph = _Graph(np.float32)
     network = predictor.network
 
@@ -37,7 +38,7 @@ def float_onnx(predictor: Predictor, metadata: Mapping[str, str]) -> bytes:
 
 def quantized_onnx(
     predictor: Predictor,
-    metadata: Mapping[str, str],
+    metadata: Mapping[str, Any],
     input_step: ArrayLike,
     output_step: float,
     input_zero: ArrayLike = 0.0,
@@ -122,7 +123,7 @@ def _squash(graph: _Graph, scores: str) -> str:
     return graph.op("Mul", graph.round_shift(q25, 11), graph.op("Sign", scores))
 
 
-def _finish(graph: _Graph, scores: str, predictor: Predictor, metadata: Mapping[str, str]) -> bytes:
+def _finish(graph: _Graph, scores: str, predictor: Predictor, metadata: Mapping[str, Any]) -> bytes:
     # Zero, or NaN for a row with a missing input, which clipping and casting would turn into a number.
     unknown = graph.op("MatMul", graph.op("Sub", "inputs", "inputs"), np.ones((len(predictor.input_mean), 1)))
     outputs = [graph.op("Add", scores, unknown, output="scores")]
@@ -145,5 +146,5 @@ def _finish(graph: _Graph, scores: str, predictor: Predictor, metadata: Mapping[
         opset_imports=[helper.make_opsetid("", OPSET)],
         ir_version=IR_VERSION,
     )
-    helper.set_model_props(model, dict(metadata))
+    helper.set_model_props(model, {key: json.dumps(value) for key, value in metadata.items()})
     return model.SerializeToString()
