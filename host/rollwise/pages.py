@@ -27,6 +27,7 @@ SHORT_RAMP = ("#7f2704", "#d55e00", "#fdc863")
 REACHED_RAMP = ("#74b9e7", "#0b5394")
 OVER_RAMP = ("#cc79a7", "#7a2a5c")
 VALUE_RAMP = ("#440154", "#3b528b", "#21918c", "#5ec962", "#fde725")  # viridis
+HEAT_RAMP = ("#fcf4b6", "#fb9b06", "#bc3754", "#320a5e")  # after inferno, reversed
 
 PAGE_WIDTH_IN = 7.2  # what is left of A4 or Letter between the margins
 

@@ -103,14 +103,12 @@ class Mapper:
         latest = (*fixes["utc_s"][-1:], *window_utc_s[-1:], *temperatures["utc_s"][-1:])
         self._now_s = max((self._now_s, *latest))
         starts = range(0, len(fixes), FIXES_AT_ONCE)
-        return self._release([self._cross(fixes[start : start + FIXES_AT_ONCE]) for start in starts])
+        new = [self._cross(fixes[start : start + FIXES_AT_ONCE]) for start in starts]
+        return self._release(new, self._now_s)
 
     def finish(self) -> np.ndarray:
         """Return the crossings that were still held back, when no more rows will come."""
-        now_s, self._now_s = self._now_s, math.inf
-        crossings = self._release([])
-        self._now_s = now_s
-        return crossings
+        return self._release([], math.inf)
 
     def _cross(self, fixes: np.ndarray) -> np.ndarray:
         latitude_deg, longitude_deg = fixes["latitude_deg"], fixes["longitude_deg"]
@@ -123,10 +121,10 @@ class Mapper:
             self._track.feed(fixes, self.projection.to_metres(latitude_deg, longitude_deg))
         )
 
-    def _release(self, new: list[np.ndarray]) -> np.ndarray:
-        last = self._sweep.feed(self._track.wait_until(self._now_s))
+    def _release(self, new: list[np.ndarray], now_s: float) -> np.ndarray:
+        last = self._sweep.feed(self._track.wait_until(now_s))
         crossings = np.concatenate([self._waiting, *new, last])
-        judged_s = max((self._now_s - PATIENCE_S, *self._verdicts.times_s[-1:]))
+        judged_s = max((now_s - PATIENCE_S, *self._verdicts.times_s[-1:]))
         ready = np.searchsorted(crossings["utc_s"], judged_s, side="right")
         crossings, self._waiting = crossings[:ready], crossings[ready:].copy()
         for start in range(0, ready, 100_000):

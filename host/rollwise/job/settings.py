@@ -15,6 +15,7 @@ _RANGES = {
     "drum_width_m": ("drum width", 0.5, 4, " m"),
     "drum_ahead_m": ("drum's distance ahead of the antenna", -10, 10, " m"),
     "drum_right_m": ("drum's distance to the right of the antenna", -3, 3, " m"),
+    "antenna_height_m": ("antenna's height", 0, 10, " m"),
     "target_passes": ("target pass count", 1, 50, ""),
     "coverage_target_percent": ("coverage target", 1, 100, " %"),
     "cold_limit_c": ("cold limit", 0, 160, " C"),
@@ -29,6 +30,7 @@ class JobSettings:
     drum_width_m: float = 2.0
     drum_ahead_m: float = 0.0  # from the antenna to the middle of the drum, facing forward
     drum_right_m: float = 0.0
+    antenna_height_m: float = 0.0  # above the mat; only exported elevations need it
     starts_in_reverse: bool = False  # one antenna cannot tell which way the machine faces
     target_passes: int | None = None  # None: what the model's test strip needed
     coverage_target_percent: float = 90.0  # of the rolled area, at the target pass count

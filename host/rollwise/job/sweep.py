@@ -39,6 +39,12 @@ def cell_keys(cells: np.ndarray) -> np.ndarray:
     return (cells["north"].astype(np.int64) << 32) + cells["east"]
 
 
+def find_keys(keys: np.ndarray, wanted: np.ndarray) -> np.ndarray:
+    """Where each wanted key is among the sorted `keys`, or -1."""
+    found = np.minimum(np.searchsorted(keys, wanted), len(keys) - 1)
+    return np.where(keys[found] == wanted, found, -1)
+
+
 def centres(cells: np.ndarray) -> np.ndarray:
     """The middle of each row's cell, as easting + northing * 1j in metres."""
     return (cells["east"] + 0.5 + (cells["north"] + 0.5) * 1j) * CELL_M
