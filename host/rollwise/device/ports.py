@@ -2,7 +2,9 @@
 
 import errno
 import os
+import time
 from contextlib import suppress
+from pathlib import Path
 
 import serial
 from serial.tools import list_ports
@@ -35,6 +37,24 @@ def find_port() -> str:
         listed = ", ".join(f"{name} ({description})" for name, description in sorted(ports.items()))
         raise PortError(f"Several ports could be the board: {listed}. Name one with --port.")
     return next(iter(ports))
+
+
+def wait_for_port(name: str, other_ports: set[str], patience_s: float = 15) -> str:
+    """Return the port of a board that has restarted: on native USB it goes, and may return renamed."""
+    deadline = time.monotonic() + patience_s
+    while time.monotonic() < deadline:
+        for candidate in (name, *sorted(board_ports().keys() - other_ports)):
+            if _is_there(candidate):
+                time.sleep(0.3)  # its permissions are set after it appears
+                return candidate
+        time.sleep(0.2)
+    raise PortError(f"{name} did not come back after a restart. Plug the board in, and try again.")
+
+
+def _is_there(name: str) -> bool:
+    if os.name == "nt" and "://" not in name:
+        return any(name.upper().endswith(port.device) for port in list_ports.comports())
+    return "://" in name or Path(name).exists()
 
 
 def open_port(name: str, timeout_s: float) -> serial.SerialBase:

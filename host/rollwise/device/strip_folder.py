@@ -1,0 +1,95 @@
+"""A test strip's folder as `record` fills it: one recording for each pass, and the PASSES table."""
+
+import re
+from dataclasses import dataclass
+from pathlib import Path, PureWindowsPath
+
+import numpy as np
+
+from rollwise.errors import RollwiseError
+from rollwise.files import write_atomically
+from rollwise.roller.passes import COLUMNS, PLAUSIBLE_PERCENT
+from rollwise.tables import Table, cells, csv_text, read_table
+
+PERCENT = "percent"
+# The three units of density do not overlap, so a table's readings tell which one it is in.
+PLAUSIBLE = {PERCENT: PLAUSIBLE_PERCENT, "kg/m3": (1200, 3500), "g/cm3": (1.2, 3.5), "pcf": (75, 220)}
+
+_LANE = r"[^\W_](?:[\w -]{0,38}\w)?"  # safe in a file's name on every system
+_RECORDING = re.compile(rf"lane-({_LANE})-pass-(\d+)\.csv")
+
+
+@dataclass(frozen=True)
+class Pass:
+    lane: str
+    number: int
+
+    @property
+    def file_name(self) -> str:
+        return f"lane-{self.lane}-pass-{self.number:02d}.csv"
+
+
+def is_lane_name(text: str) -> bool:
+    return re.fullmatch(_LANE, text) is not None and not cells.is_missing(text)
+
+
+class StripFolder:
+    """The table is read anew each time, so that what the user edits meanwhile is kept."""
+
+    def __init__(self, folder: Path) -> None:
+        if folder.is_file():
+            raise RollwiseError(f"{folder} is a file. Give the name of a folder for the recordings.")
+        self.folder = folder
+        self.table_path = folder / "passes.csv"
+
+    def gauge_unit(self) -> str | None:
+        """The unit of the readings so far."""
+        table = self._table()
+        if table is None:
+            return None
+        if table.find("compaction_percent"):
+            return PERCENT
+        usual = np.nanmedian(table.numbers("reading"))
+        units = (unit for unit, (low, high) in PLAUSIBLE.items() if unit != PERCENT and low <= usual <= high)
+        return next(units, None)
+
+    def last_lane(self) -> str:
+        passes = self._recorded()
+        return passes[-1].lane if passes else "1"
+
+    def next_pass(self, lane: str) -> Pass:
+        """Passes without a reading count too: the roller made them."""
+        passes = self._recorded()
+        if table := self._table():
+            listed = zip(table.labels("lane"), np.nan_to_num(table.numbers("pass")), strict=True)
+            passes += [Pass(name, int(number)) for name, number in listed]
+        alike = [each for each in passes if each.lane.casefold() == lane.casefold()]
+        return Pass(alike[0].lane if alike else lane, 1 + max((each.number for each in alike), default=0))
+
+    def unread_pass(self) -> Pass | None:
+        """The newest pass, if the table does not have it."""
+        passes, table = self._recorded(), self._table()
+        listed = {PureWindowsPath(text).name for text in table.text("recording")} if table else set()
+        return passes[-1] if passes and passes[-1].file_name not in listed else None
+
+    def add_rows(self, made: Pass, spots: list[dict[str, object]]) -> None:
+        table = self._table()
+        columns = list(table.columns) if table else list(COLUMNS[:3])
+        rows: list[dict[str, object]] = []
+        if table:
+            rows += [dict(zip(columns, row, strict=True)) for row in table.plain_rows()]
+        for spot in spots:
+            row = {"recording": made.file_name, "lane": made.lane, "pass": made.number, **spot}
+            rows.append({(table.find(name) if table else None) or name: cell for name, cell in row.items()})
+            columns += [name for name in rows[-1] if name not in columns]
+        write_atomically(
+            self.table_path, csv_text(columns, ([row.get(c, "") for c in columns] for row in rows))
+        )
+
+    def _table(self) -> Table | None:
+        return read_table(self.table_path, COLUMNS) if self.table_path.exists() else None
+
+    def _recorded(self) -> list[Pass]:
+        """Oldest first."""
+        paths = sorted(self.folder.glob("lane-*.csv"), key=lambda path: (path.stat().st_mtime_ns, path.name))
+        return [Pass(named[1], int(named[2])) for path in paths if (named := _RECORDING.fullmatch(path.name))]
