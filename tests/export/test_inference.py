@@ -64,7 +64,7 @@ def test_inputs_may_have_their_own_zero_and_step():
 def test_tanh_is_within_a_count_everywhere():
     scores = np.concatenate([np.arange(-450_000, 450_000, 37), [-(2**29), 0, 2**29]]).astype("<i4")
     cells = np.zeros(len(scores), "<u2")
-    kernels.squash(len(scores), 0, scores, tanh_table().astype("<u2"), cells)
+    kernels.squash(scores, len(scores), tanh_table().astype("<u2"), cells)
     assert np.abs(cells - 16384.0 - 16384 * np.tanh(scores / 65536)).max() < 1.1
 
 
@@ -84,7 +84,7 @@ def test_every_layer_matches_its_definition_saturation_included(name):
         scores = firmware_scores(cut_short, counts)
         assert (np.abs(scores - expected) <= 0.5 + 2 * 2.0**layer.shift).all()
         cells = np.zeros(scores.size, "<u2")
-        kernels.squash(scores.size, 0, scores.astype("<i4"), network.tanh_table, cells)
+        kernels.squash(scores.astype("<i4"), scores.size, network.tanh_table, cells)
         carried = cells.reshape(scores.shape) - 16384.0
     assert name != "worst case" or {scores.min(), scores.max()} == {-(2**29), 2**29}
 

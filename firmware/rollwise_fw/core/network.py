@@ -20,36 +20,36 @@ _SUM_BIAS = const(0x3FFFFFFF)  # keeps stored sums positive: ptr32 loads unsigne
 
 
 @micropython.viper
-def gather(x: int, k: int, taps: object, inputs: object, cells: object, first: int) -> object:
+def gather(tap: ptr16, x: int, inputs: object, cells: object, first: int) -> object:
     """Fill the cells from `first` on by `x` taps, each (input, low + 32768, high - low, gain).
 
-    `k` is zero. Here and below, the first two arguments are reused because they get the registers.
+    Here and below, the first two arguments are reused because they get the registers.
     """
-    tap = ptr16(taps)
+    tap = ptr16(tap)
     source = ptr16(inputs)
-    cell = ptr16(cells)
-    end = first + x
-    while first < end:
-        x = (source[tap[k]] ^ 0x8000) - tap[k + 1]
-        span = tap[k + 2]
-        if x > span:
-            x = span
-        elif x < 0:
+    cell = ptr16(uint(ptr16(cells)) + 2 * first)
+    left = x
+    while left:
+        x = (source[tap[0]] ^ 0x8000) - tap[1]
+        if x >> 31:
             x = 0
-        cell[first] = tap[k + 3] * x
-        k += 4
-        first += 1
+        if tap[2] - x >> 31:
+            x = tap[2]
+        cell[0] = tap[3] * x
+        cell = ptr16(uint(cell) + 2)
+        tap = ptr16(uint(tap) + 8)
+        left -= 1
 
 
 @micropython.viper
 def dense(w: ptr8, x: int, cells: object, sums: object, lanes: int) -> object:
     """Multiply `x` cells by a matrix of cells by lanes, stored + 128. Each sum is within 2^30.
 
-    Lanes go twenty at a time, which costs seven Xtensa instructions a product. The last block reads up to
+    Lanes go twenty at a time, which costs eight Xtensa instructions a product. The last block reads up to
     19 bytes past the matrix, and writes sums that nobody reads.
     """
-    count = x
-    cell = ptr16(cells)
+    first = ptr16(cells)
+    first[x] = 0xFFFF  # no cell's value: it ends the loops, for less than counting would cost
     out = ptr32(sums)
     block = ptr8(w)
     left = lanes
@@ -58,19 +58,19 @@ def dense(w: ptr8, x: int, cells: object, sums: object, lanes: int) -> object:
         s10 = s11 = s12 = s13 = s14 = s15 = s16 = s17 = s18 = s19 = 0
         total = 0
         w = block
-        i = 0
+        cell = first
+        x = cell[0] - CELL_ONE
         if left <= 4:  # most output layers
-            while i < count:
-                x = cell[i] - CELL_ONE
+            while x <= CELL_ONE:
                 total = x + total
                 s0 = w[0] * x + s0
                 s1 = w[1] * x + s1
                 s2 = w[2] * x + s2
                 s3 = w[3] * x + s3
                 w = ptr8(uint(w) + lanes)
-                i += 1
-        while i < count:
-            x = cell[i] - CELL_ONE
+                cell = ptr16(uint(cell) + 2)
+                x = cell[0] - CELL_ONE
+        while x <= CELL_ONE:
             total = x + total
             s0 = w[0] * x + s0
             s1 = w[1] * x + s1
@@ -93,7 +93,8 @@ def dense(w: ptr8, x: int, cells: object, sums: object, lanes: int) -> object:
             s18 = w[18] * x + s18
             s19 = w[19] * x + s19
             w = ptr8(uint(w) + lanes)
-            i += 1
+            cell = ptr16(uint(cell) + 2)
+            x = cell[0] - CELL_ONE
         x = _SUM_BIAS - (total << 7)
         out[0] = s0 + x
         out[1] = s1 + x
@@ -121,54 +122,57 @@ def dense(w: ptr8, x: int, cells: object, sums: object, lanes: int) -> object:
 
 
 @micropython.viper
-def rescale(v: int, k: int, neurons: object, sums: object, scores: object, planes: int) -> object:
-    """Join each of `v` neurons' planes, add its bias (within 2^29) and scale it. `k` is zero."""
-    record = ptr16(neurons)
+def rescale(neuron: ptr16, v: int, sums: object, scores: object, planes: int) -> object:
+    """Join each of `v` neurons' planes, add its bias (within 2^29) and scale it."""
+    neuron = ptr16(neuron)
     lane = ptr32(sums)
-    half = ptr16(scores)  # CPython's ptr32 cannot store a negative number
-    end = 4 * v
-    j = 0
-    while k < end:
-        v = lane[j] - _SUM_BIAS
-        last = j + planes
-        j += 1
-        while j < last:
-            v = ((v + 128) >> 8) + (lane[j] - _SUM_BIAS)
-            j += 1
-        v += (record[k + 1] << 16 | record[k]) - SCORE_LIMIT
-        factor = record[k + 2]  # Q15; split at bit 15, the product stays within 1.51 * 2^30
-        v = (v >> 15) * factor + ((v & 0x7FFF) * factor >> 15)
-        right = record[k + 3] & 0xFF
-        left = record[k + 3] >> 8
-        v = (v + (1 << right >> 1)) >> right
-        limit = SCORE_LIMIT >> left
+    score = ptr32(scores)
+    left = v
+    v = 0xFFFF
+    word = v << 16 | v  # CPython's ptr32 cannot store a negative number, and a literal has only 31 bits
+    while left:
+        v = lane[0] - _SUM_BIAS
+        lane = ptr32(uint(lane) + 4)
+        more = planes - 1
+        while more:
+            v = (v + 128 >> 8) + (lane[0] - _SUM_BIAS)
+            lane = ptr32(uint(lane) + 4)
+            more -= 1
+        v = (neuron[1] << 16 | neuron[0]) - SCORE_LIMIT + v
+        # The factor is Q15. Split at bit 15, the product stays within 1.51 * 2^30.
+        v = (v >> 15) * neuron[2] + ((v & 0x7FFF) * neuron[2] >> 15)
+        right = neuron[3] & 0xFF
+        v = (1 << right >> 1) + v >> right
+        limit = SCORE_LIMIT >> (neuron[3] >> 8)
         if v > limit:
             v = limit
-        elif v < 0 - limit:
+        if v < 0 - limit:
             v = 0 - limit
-        v <<= left
-        half[k >> 1] = v & 0xFFFF
-        half[(k >> 1) + 1] = (v >> 16) & 0xFFFF
-        k += 4
+        score[0] = v << (neuron[3] >> 8) & word
+        score = ptr32(uint(score) + 4)
+        neuron = ptr16(uint(neuron) + 8)
+        left -= 1
 
 
 @micropython.viper
-def squash(v: int, j: int, scores: object, tanh_table: object, cells: object) -> object:
-    """Fill the first `v` cells with tanh of Q16 scores, from a Q15 table. `j` is zero."""
-    half = ptr16(scores)
+def squash(half: ptr16, v: int, tanh_table: object, cells: object) -> object:
+    """Fill the first `v` cells with tanh of Q16 scores, which are read by halves, from a Q15 table."""
+    half = ptr16(half)
     table = ptr16(tanh_table)
     cell = ptr16(cells)
-    count = v
-    while j < count:
-        v = ((half[2 * j + 1] ^ 0x8000) - 0x8000) << 16 | half[2 * j]
+    left = v
+    while left:
+        v = (half[1] ^ 0x8000) - 0x8000 << 16 | half[0]
         sign = v >> 31 | 1
         v *= sign
         if v >= TANH_SEGMENTS << 10:
             v = (TANH_SEGMENTS << 10) - 1
-        below = table[v >> 10]
-        v = ((table[(v >> 10) + 1] - below) * (v & 1023) + (below << 10) + 1024) >> 11
-        cell[j] = v * sign + CELL_ONE
-        j += 1
+        pair = ptr16(uint(table) + (v >> 10 << 1))
+        v = ((pair[1] - pair[0]) * (v & 1023) >> 10) + pair[0] + 1 >> 1
+        cell[0] = v * sign + CELL_ONE
+        cell = ptr16(uint(cell) + 2)
+        half = ptr16(uint(half) + 4)
+        left -= 1
 
 
 class Layer:
@@ -192,7 +196,7 @@ class Network:
         self.input_count = input_count
         widest = max(layer.width for layer in layers)
         lanes = max(layer.width * layer.planes for layer in layers)
-        self.cells = bytearray(2 * MAX_CELLS)
+        self.cells = bytearray(2 * (MAX_CELLS + 1))
         self.sums = bytearray(4 * (lanes + BLOCK_LANES))
         self.hidden_scores = bytearray(4 * widest)
         self.scores = array("i", [0] * layers[-1].width)
@@ -207,11 +211,11 @@ class Network:
         carried = 0
         for layer in self.layers:
             if layer.tap_count:
-                gather(layer.tap_count, 0, layer.taps, inputs, cells, carried)
+                gather(layer.taps, layer.tap_count, inputs, cells, carried)
             dense(layer.weights, carried + layer.tap_count, cells, sums, layer.width * layer.planes)
             carried = layer.width
             scores = self.scores if layer is last else self.hidden_scores
-            rescale(carried, 0, layer.neurons, sums, scores, layer.planes)
+            rescale(layer.neurons, carried, sums, scores, layer.planes)
             if layer is not last:
-                squash(carried, 0, scores, self.tanh_table, cells)
+                squash(scores, carried, self.tanh_table, cells)
         return self.scores

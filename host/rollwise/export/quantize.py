@@ -14,9 +14,6 @@ from rollwise_fw.core.model_file import MAX_LAYERS, MAX_PLANES, MAX_SHIFT
 from rollwise_fw.core.network import CELL_ONE, MAX_CELLS, SCORE_LIMIT, TANH_INPUT_ONE, TANH_SEGMENTS
 
 INT16_MIN, INT16_MAX = -32768, 32767
-# A layer on this many inputs is a spectrum's: most of the file and of the work, and its rounding errors
-# average out. It gets plain int8.
-WIDE_INPUTS = 256
 
 
 @dataclass(frozen=True)
@@ -55,6 +52,9 @@ def quantize(
         for value in (predictor.input_mean, predictor.input_low, predictor.input_high)
     )
     z_per_count = (input_step / predictor.input_scale)[:, None]
+    # A classifier needs only its largest score. An estimate is read to many digits, and LM leaves large
+    # weights that nearly cancel.
+    most_planes = 1 if predictor.network.output == "softmax" else MAX_PLANES
     layers = []
     for index, (layer_weights, bias) in enumerate(zip(weights, biases, strict=True)):
         last = index == len(weights) - 1
@@ -67,7 +67,7 @@ def quantize(
             parts.append(_tapped(predictor.bypass * z_per_count, mean, -everything, everything))
         unit = predictor.output_scale / output_step if last else TANH_INPUT_ONE
         offset = predictor.output_mean / output_step if last else 0.0
-        layers.append(_integer_layer(parts, unit, bias * unit + offset, _most_planes(predictor, index), last))
+        layers.append(_integer_layer(parts, unit, bias * unit + offset, most_planes, last))
     return layers
 
 
@@ -87,13 +87,6 @@ def as_tanh(network: Network) -> tuple[list[np.ndarray], list[np.ndarray]]:
 def tanh_table() -> np.ndarray:
     """Q15, at steps of 1/64. It travels in the file, since a board's own floats round differently."""
     return np.rint(2 * CELL_ONE * np.tanh(np.arange(TANH_SEGMENTS + 1) / 64)).astype(np.int64)
-
-
-def _most_planes(predictor: Predictor, index: int) -> int:
-    if index == 0 and len(predictor.input_mean) >= WIDE_INPUTS:
-        return 1
-    # An estimate is read to many digits, and LM leaves large weights that nearly cancel.
-    return 2 if predictor.network.output == "softmax" else MAX_PLANES
 
 
 @dataclass(frozen=True)
