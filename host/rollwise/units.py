@@ -39,7 +39,7 @@ def _required(text: str, spellings: dict[str, str], quantity: str) -> str:
 
 def _ending(name: str, spellings: dict[str, str]) -> str | None:
     """The unit with which a column's name ends, after a space, bracket or underscore."""
-    tails = (name[mark.end() :] for mark in re.finditer(r"^|[\s_(\[,°]", unicodedata.normalize("NFKC", name)))
+    tails = (name[mark.end() :] for mark in re.finditer(r"^|[\s_(\[\uff08,°]", name))
     return next(filter(None, (_spelled(tail, spellings) for tail in tails)), None)
 
 

@@ -11,9 +11,6 @@ from rollwise.tables.names import folded
 COLUMNS = ("recording", "lane", "pass", "compaction_percent")
 PLAUSIBLE_PERCENT = (50, 120)
 
-_TRUE = {"true", "yes", "y", "1", "x", "simulated"}
-_FALSE = {"false", "no", "n", "0", ""}
-
 
 @dataclass(frozen=True)
 class PassRow:
@@ -42,11 +39,11 @@ def read_passes(path: Path | str) -> Passes:
         first = first_use.setdefault(row.recording, row)
         if (first.lane, first.number) != (row.lane, row.number):
             raise RollwiseError(
-                f"{table.path}, row {row.row_number}: {row.recording.name} is lane {row.lane}, pass {row.number} "
-                f"here, but lane {first.lane}, pass {first.number} in row {first.row_number}. "
-                "Give each pass its own recording."
+                f"{table.path}, row {row.row_number}: {row.recording.name} is lane {row.lane}, "
+                f"pass {row.number} here, but lane {first.lane}, pass {first.number} in row "
+                f"{first.row_number}. Give each pass its own recording."
             )
-    return Passes(table, rows, _is_simulated(table))
+    return Passes(table, rows, table.any_true("simulated"))
 
 
 def _recordings(table: Table) -> list[Path]:
@@ -133,13 +130,3 @@ def _percents(table: Table) -> list[float] | list[None]:
                 "Write percent of the reference density, such as 95.4, not a fraction or a density."
             )
     return percents
-
-
-def _is_simulated(table: Table) -> bool:
-    answers = [folded(label) for label in table.labels("simulated")] if table.find("simulated") else []
-    for index, answer in enumerate(answers):
-        if answer not in _TRUE | _FALSE:
-            raise RollwiseError(
-                f"{table.where(index, 'simulated')}: '{answer}' is neither true nor false. Write one."
-            )
-    return not _TRUE.isdisjoint(answers)

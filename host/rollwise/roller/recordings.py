@@ -20,7 +20,7 @@ from rollwise_fw.core.measurement import CLIPPED, NO_CAB, RATE_HZ, WINDOW
 
 __all__ = ["Block", "Recording", "RecordingOptions", "open_recording", "write_recording"]
 
-MAX_HOURS = 24
+MAX_BYTES = 20 * 10**9
 _LARGEST_VALUE = 1e19  # past any count of nanoseconds; loggers write 9.9e37 for an overload
 
 
@@ -49,6 +49,8 @@ def open_recording(path: Path | str, options: RecordingOptions | None = None) ->
 
 def _open_source(path: Path) -> Source:
     start, suffix = sources.signature(path), path.suffix.lower()
+    if path.stat().st_size > MAX_BYTES:
+        raise RollwiseError(f"{path} is over the limit of {MAX_BYTES // 10**9} GB for a recording. Split it.")
     if start.startswith((b"RIFF", b"RIFX", b"RF64", b"riff")) or suffix == ".wav":
         return binary.open_wav(path)
     if start.startswith(b"MATLAB") or suffix == ".mat":
@@ -70,18 +72,19 @@ class Recording:
         self.unit_known = self._g_per_unit[0] is not None
         first = next(self._chunks(), None)
         if first is None or first.values.shape[1] < 3:
-            raise self._too_short(0)
+            raise RollwiseError(
+                f"{self.path} is too short: it holds under three samples. Use a longer recording."
+            )
         given_hz = source.rate_hz or options.rate_hz
         if chosen.time is not None:
-            self.rate_hz, self._period = clock.measure(
-                self.path, source.names[chosen.time], first.values[-1], given_hz
-            )
+            self.rate_hz, self._period = clock.measure(self.path, source.names[chosen.time], first, given_hz)
         elif given_hz is not None:
             self.rate_hz, self._period = clock.check_rate(self.path, given_hz), None
         else:
             raise RollwiseError(
                 f"{self.path} holds no time_s column and no sample rate. Give the rate with --rate."
             )
+        clock.check_length(self.path, source.samples, self.rate_hz)
         if first.values.shape[1] < WINDOW * self.rate_hz / RATE_HZ:
             list(islice(self.blocks(), 2))  # perhaps shorter than a window: say so now
 
@@ -90,18 +93,14 @@ class Recording:
         count = 0
         for signals, flags in at_standard_rate(self._pieces(), self.rate_hz, len(self._g_per_unit)):
             count += len(flags)
-            if count > MAX_HOURS * 3600 * RATE_HZ:
-                raise RollwiseError(f"{self.path} is longer than the limit of {MAX_HOURS} hours. Split it.")
+            clock.check_length(self.path, count, RATE_HZ)
             if len(flags):
                 yield Block(signals[0], signals[1] if self.has_cab else None, flags)
         if count < WINDOW:
-            raise self._too_short(count)
-
-    def _too_short(self, count: int) -> RollwiseError:
-        return RollwiseError(
-            f"{self.path} is too short: it lasts {count / RATE_HZ:g} s, and one window takes "
-            f"{WINDOW / RATE_HZ:g} s. Use a longer recording."
-        )
+            raise RollwiseError(
+                f"{self.path} is too short: it lasts {count / RATE_HZ:g} s, and one window takes "
+                f"{WINDOW / RATE_HZ:g} s. Use a longer recording."
+            )
 
     def _pieces(self) -> Iterator[Piece]:
         gains = self._gains()

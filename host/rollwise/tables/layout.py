@@ -4,6 +4,7 @@ import csv
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import groupby
 from pathlib import Path
 
 from rollwise import units
@@ -16,10 +17,11 @@ Row = list[str]
 
 _UNIT = re.compile(r"[(\[].*[)\]]|%|-|[mµμun]?s|sec(onds?)?|m?v|volts?|hz|[cmk]?m|in|ft|percent|units?", re.I)
 _SUMMARY = re.compile(
-    r"((grand |sub)?totals?|sum|averages?|avg|mean|median|min(imum)?|max(imum)?|count|sd|std?\.? ?(dev)?"
-    r"|standard deviation)[.:]?",
-    re.I,
+    r"((grand |sub)?totals?|sum|averages?|avg|mean|median|std\.? ?dev|standard deviation)[.:]?", re.I
 )
+_PERHAPS_SUMMARY = re.compile(
+    r"(min(imum)?|max(imum)?|count|n|sd|std|range)[.:]?", re.I
+)  # Max may be the operator
 _WORD = re.compile(r"[^\W\d_]")
 _TIME_OF_DAY = re.compile(r"\d:\d\d")
 
@@ -44,17 +46,34 @@ def is_summary(row: Row) -> bool:
     return bool(_SUMMARY.fullmatch(next(filter(None, row), "")))
 
 
-def is_remark(row: Row, width: int) -> bool:
-    """A blank line or a comment. `#12` may be a core's label, so a full row is never a comment."""
-    return not row or row[0].startswith("```") or (row[0].startswith("#") and len(row) <= max(1, width // 2))
+def summary_places(rows: Sequence[Row]) -> set[int]:
+    """Blocks of summary lines at the table's foot, or, with some cells left blank, inside it."""
+
+    def perhaps(place: int) -> bool:
+        return is_summary(rows[place]) or bool(_PERHAPS_SUMMARY.fullmatch(next(filter(None, rows[place]))))
+
+    places = set()
+    for likely, run in groupby(range(len(rows)), perhaps):
+        block = list(run)
+        set_apart = block[-1] == len(rows) - 1 or all("" in rows[place] for place in block)
+        if likely and set_apart and any(is_summary(rows[place]) for place in block):
+            places.update(block)
+    return places
 
 
-def _is_name(cell: str) -> bool:
+def is_remark(row: Row) -> bool:
+    """A blank line or a comment. `#12` beside numbers is a core's label."""
+    if not row or row[0].startswith(("```", "# ")):
+        return not any(map(cells.is_number, row[1:]))
+    return row[0].startswith("#") and len(row) == 1 and not row[0].isupper()  # nor is #DIV/0! a comment
+
+
+def is_name(cell: str) -> bool:
     worded = _WORD.search(cell) and not _TIME_OF_DAY.search(cell)
     return bool(worded) and not cells.is_missing(cell) and not cells.is_number(cell)
 
 
-def _is_units(row: Row) -> bool:
+def is_units(row: Row) -> bool:
     filled = [cell for cell in row if cell]
     known = [cell for cell in filled if _UNIT.fullmatch(cell) or units.is_unit(cell)]
     return 2 * len(known) > len(filled) and not any(map(cells.is_number, filled))
@@ -66,21 +85,20 @@ def find_header(rows: Sequence[Row], wanted: Sequence[str]) -> Header:
     keys = {form(name) for name in wanted for form in (names.key, names.stem)} - {""}
     best, best_score = None, (0, 0, True)
     for place, below in zip(filled, [*filled[1:], None], strict=False):
-        words = [cell for cell in rows[place] if _is_name(cell)]
+        words = [cell for cell in rows[place] if is_name(cell)]
         hits = len({names.key(word) for word in words if keys & {names.key(word), names.stem(word)}})
-        if (hits, len(words)) < best_score[:2] or not words or (best is not None and _is_units(rows[place])):
+        if (hits, len(words)) < best_score[:2] or not words or (best is not None and is_units(rows[place])):
             continue
         next_row = [] if below is None else rows[below]
-        score = (hits, len(words), _is_units(next_row) or any(map(cells.is_number, next_row)))
+        score = (hits, len(words), is_units(next_row) or any(map(cells.is_number, next_row)))
         if score > best_score:
             best, best_score = place, score
     if best is None:
         return Header([], 0, 0)
     header, first = [" ".join(name.split()) for name in rows[best]], best + 1
-    if first < len(rows) and _is_units(rows[first]):
+    if first < len(rows) and is_units(rows[first]):
         for place, cell in enumerate(rows[first][: len(header)]):
-            unit = cell.strip("()[]- ")
-            if unit and not names.key(header[place]).endswith(names.key(unit) if len(unit) > 1 else "\0"):
+            if unit := cell.strip("()[]- "):
                 header[place] += f" ({unit})"
         first += 1
     return Header(header, first, best_score[0])
@@ -88,6 +106,8 @@ def find_header(rows: Sequence[Row], wanted: Sequence[str]) -> Header:
 
 def split(lines: Sequence[str], separator: str) -> list[Row]:
     """One row a line, so that a stray quote in a title cannot swallow the table."""
+    if separator == " ":  # NumPy writes its header after a hash
+        lines = [line.removeprefix("#") for line in lines]
     return [trimmed(next(csv.reader([line], delimiter=separator, skipinitialspace=True))) for line in lines]
 
 
@@ -98,10 +118,10 @@ def find_separator(lines: Sequence[str], wanted: Sequence[str]) -> str:
         rows = split(lines, separator)
         header = find_header(rows, wanted)
         body = [row for row in rows[header.first_data_row :] if row]
-        if separator == " " and not (body and all(map(cells.is_number, body[len(body) // 2]))):
-            return (-1, False, 0)
         width = len(header.names) or max(map(len, body), default=0)
         even = width > 1 and 2 * sum(len(row) == width for row in body) > len(body)
+        if separator == " " and not (even and all(map(cells.is_number, body[len(body) // 2]))):
+            return (-1, False, 0)
         return (header.hits, even, 0 if even else width)
 
     # A lone column counts as separated by semicolons, which leaves its decimal commas whole.

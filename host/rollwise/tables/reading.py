@@ -6,7 +6,7 @@ from itertools import islice
 from pathlib import Path
 
 from rollwise.errors import RollwiseError
-from rollwise.tables import layout, names, pqi, sources
+from rollwise.tables import cells, layout, names, pqi, sources
 from rollwise.tables.layout import Row
 from rollwise.tables.table import Table
 
@@ -24,10 +24,7 @@ def read_table(path: Path | str, wanted: Sequence[str] = ()) -> Table:
         margin = [""] * (max(map(len, rows), default=0) - len(header.names)) if header.names else []
         body = islice(enumerate(rows, 1), header.first_data_row, None)
         return _assemble(path, header.names + margin, body, "\t")
-    if path.stat().st_size > MAX_TEXT_BYTES:
-        raise RollwiseError(
-            f"{path} is over the limit of {MAX_TEXT_BYTES // 10**6} MB for a table. Split it."
-        )
+    _check_size(path)
     lines = sources.head_lines(path)
     if len(lines) > 1 and pqi.is_pqi_380(path, lines[0]):
         own_names = layout.trimmed(lines[1].split(";"))
@@ -39,6 +36,17 @@ def read_table(path: Path | str, wanted: Sequence[str] = ()) -> Table:
     return _assemble(path, header.names, _text_rows(path, separator, header.first_data_row), separator)
 
 
+def _check_size(path: Path) -> None:
+    if (
+        path.stat().st_size <= MAX_TEXT_BYTES
+        and path.read_bytes().count(b"\n") <= MAX_ROWS + layout.HEAD_ROWS
+    ):
+        return
+    raise RollwiseError(
+        f"{path} is over a table's limit of {MAX_ROWS:,} rows or {MAX_TEXT_BYTES // 10**6} MB. Split it."
+    )
+
+
 def _text_rows(path: Path, separator: str, skipped: int, quoted: bool = True) -> Iterator[tuple[int, Row]]:
     with sources.open_text(path) as file:
         quoting = csv.QUOTE_MINIMAL if quoted else csv.QUOTE_NONE
@@ -47,14 +55,19 @@ def _text_rows(path: Path, separator: str, skipped: int, quoted: bool = True) ->
         )
         number = skipped + 1
         for row in reader:
-            # A quoted cell may hold a line break. One that holds whole rows comes from a stray quote.
-            spans_lines = skipped + reader.line_num > number
-            if spans_lines and any(
-                line.count(separator) >= max(2, len(row) - 1) for cell in row for line in cell.split("\n")[1:]
-            ):
+            if skipped + reader.line_num > number and _swallows_rows(row, separator):
                 raise RollwiseError(f"{path}, row {number}: a quote is opened and not closed. Remove it.")
             yield number, layout.trimmed(row)
             number = skipped + reader.line_num + 1
+
+
+def _swallows_rows(row: Row, separator: str) -> bool:
+    """A quoted cell may hold a line break. One that holds whole rows comes from a stray quote."""
+    inner_lines = (line for cell in row for line in cell.split("\n")[1:])
+    return any(
+        line.count(separator) >= max(1, len(row) - 1) and any(map(cells.is_number, line.split(separator)))
+        for line in inner_lines
+    )
 
 
 def _assemble(
@@ -64,7 +77,7 @@ def _assemble(
         raise RollwiseError(f"{path} has no header. Put the names of the columns in a row above the data.")
     width, rows, numbers = len(header), [], []
     for number, row in body:
-        if row == header or layout.is_remark(row, width):
+        if row == header or layout.is_remark(row):
             continue
         layout.check_width(path, number, row, width)
         rows.append(row + [""] * (width - len(row)))
@@ -73,8 +86,9 @@ def _assemble(
             raise RollwiseError(
                 f"{path} is over the limit of {MAX_ROWS:,} rows or {sources.MAX_CELLS:,} cells. Split it."
             )
-    while rows and layout.is_summary(rows[-1]):
-        del rows[-1], numbers[-1]
+    if summaries := layout.summary_places(rows):
+        rows = [row for place, row in enumerate(rows) if place not in summaries]
+        numbers = [number for place, number in enumerate(numbers) if place not in summaries]
     if not rows:
         raise RollwiseError(
             f"{path} has no rows of data below its header ({names.listed(header)}). Add some."

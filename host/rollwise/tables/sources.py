@@ -98,15 +98,19 @@ def _visible_sheets(path: Path) -> dict[str, list[Row]]:
             size = max(size, sum(member.file_size for member in archive.infolist()))
     if size > MAX_WORKBOOK_BYTES:
         raise too_large
-    sheets = {}
+    sheets, has_merges = {}, path.suffix.lower() != ".ods"
     with path.open("rb") as file:
         book = CalamineWorkbook.from_filelike(file)
     for about in book.sheets_metadata:
         if about.visible == SheetVisibleEnum.Visible:
-            sheet = book.get_sheet_by_name(about.name)
+            sheet = book.get_sheet_by_name(about.name, load_merged_cells=has_merges)
             if sheet.end and (sheet.end[0] + 1) * (sheet.end[1] + 1) > MAX_CELLS:
                 raise too_large
             rows = sheet.to_python(skip_empty_area=False)
+            # A lane or lot merged down over several rows belongs to each of them.
+            for (top, left), (bottom, _) in sheet.merged_cell_ranges if has_merges else ():
+                for row in rows[top + 1 : bottom + 1]:
+                    row[left : left + 1] = rows[top][left : left + 1]
             sheets[about.name] = [layout.trimmed([_text(cell) for cell in row]) for row in rows]
     return sheets
 

@@ -11,16 +11,18 @@ import numpy as np
 from rollwise.errors import RollwiseError
 from rollwise.tables import cells, names
 
+_TRUE = {"true", "yes", "y", "1", "x"}
+_FALSE = {"false", "no", "n", "0", ""}
 _SAMPLE_ROWS = 1000  # enough to tell which decimal mark a table uses
 
 
 def usual_marks(rows: Sequence[Sequence[str]], separator: str) -> set[str]:
     """The decimal marks of a table: those that its cells prove, else what its separator implies."""
-    proven = cells.decimal_marks(cell for row in rows[:_SAMPLE_ROWS] for cell in row)
-    if proven or separator not in ",;":
-        return proven
-    has_commas = any("," in cell and cells.is_number(cell) for row in rows[:_SAMPLE_ROWS] for cell in row)
-    return {","} if separator == ";" and has_commas else {"."}
+    sample = {cell for row in rows[:_SAMPLE_ROWS] for cell in row}
+    marks = cells.decimal_marks(sample)
+    if separator == ";" and any("," in cell and cells.is_number(cell) for cell in sample):
+        return marks | {","}
+    return marks or ({"."} if separator == "," else set())
 
 
 @dataclass(frozen=True)
@@ -62,12 +64,22 @@ class Table:
         return [row[place] for row in self.rows]
 
     def labels(self, name: str) -> list[str]:
-        """A column that groups rows. `East`, `EAST` and `east` take the first spelling, and `3.0` is `3`."""
+        """A column that groups rows. `East`, `EAST` and `east.` take the first spelling, and `3.0` is `3`."""
         first: dict[str, str] = {}
         texts = [
             "" if cells.is_missing(text) else cells.without_zero_fraction(text) for text in self.text(name)
         ]
-        return [first.setdefault(names.folded(text), text) for text in texts]
+        return [first.setdefault(names.folded(text).rstrip("."), text) for text in texts]
+
+    def any_true(self, name: str) -> bool:
+        """Whether there is such a column, and it says yes in any row."""
+        answers = [names.folded(label) for label in self.labels(name)] if self.find(name) else []
+        for index, answer in enumerate(answers):
+            if answer not in _TRUE and answer not in _FALSE:
+                raise RollwiseError(
+                    f"{self.where(index, name)}: '{answer}' is neither true nor false. Write one."
+                )
+        return not _TRUE.isdisjoint(answers)
 
     def numbers(self, name: str) -> np.ndarray:
         """NaN for a blank or `NA`. Any other text is an error."""

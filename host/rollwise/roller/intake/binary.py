@@ -51,7 +51,9 @@ def open_wav(path: Path) -> Source:
     with _reading(path, "WAV"):
         about = soundfile.info(path)
     channels = [f"channel {number + 1}" for number in range(about.channels)]
-    return Source(path, channels, read, about.samplerate, has_scale=about.subtype in ("FLOAT", "DOUBLE"))
+    return Source(
+        path, channels, read, about.samplerate, about.frames, has_scale=about.subtype in ("FLOAT", "DOUBLE")
+    )
 
 
 def open_mat(path: Path) -> Source:
@@ -126,7 +128,13 @@ def open_tdms(path: Path) -> Source:
     # LabVIEW writes an increment of 1 when it was given none. The longest channels are the vibration.
     longest = [channel for channel in found if len(channel) == max(map(len, found))]
     steps_s = {channel.properties.get("wf_increment") or 1 for channel in longest} - {1}
-    return Source(path, titles, read, 1 / float(steps_s.pop()) if len(steps_s) == 1 else None)
+    return Source(
+        path,
+        titles,
+        read,
+        1 / float(steps_s.pop()) if len(steps_s) == 1 else None,
+        max(map(len, found), default=0),
+    )
 
 
 def _as_numbers(values: np.ndarray) -> np.ndarray:

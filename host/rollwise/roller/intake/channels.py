@@ -8,9 +8,9 @@ from rollwise.errors import RollwiseError
 from rollwise.roller.intake.source import Source
 from rollwise.tables import names
 
-_TIME = re.compile(
-    r"\b(time(stamp|s)?|datetime|elapsed|clock|zeit|temps|tiempo|tid)\b|^(t|s|secs?|seconds|ms|us|millis|micros)\b|^x value$"
-)
+_TIME_WORD = r"(time(stamp|s)?|datetime|elapsed|clock|zeit|temps|tiempo|tid)"
+_TIME_UNIT = r"([mμun]?s|secs?|seconds|millis|micros)"
+_TIME = re.compile(rf"{_TIME_WORD}\b.*|(t ?)?{_TIME_UNIT}|t|x value")
 _COUNTER = re.compile(r"(sample|index|idx|row|n|no|nr|seq)( (no|nr|number|index))?|column 1|unnamed 0|")
 _VIBRATION = re.compile(r"\b(acc\w*|vib\w*|ch|chan|channel|ai|signal|sensor|voltage|a?z|vertical)\b")
 _AXIS = re.compile(r"\b(a|acc|accel)?[xy]\b")
@@ -31,15 +31,18 @@ def words(name: str) -> str:
 
 def choose(source: Source, drum: str | None, cab: str | None) -> Channels:
     spoken = [words(name) for name in source.names]
-    clocks = [place for place, name in enumerate(spoken) if _is_clock(name, source)]
+    clocks = [place for place, name in enumerate(source.names) if _is_clock(name, source)]
     counters = [place for place, name in enumerate(spoken) if _COUNTER.fullmatch(name)]
-    signals = [place for place in range(len(spoken)) if place not in clocks + counters]
+    timeless = [place for place in range(len(spoken)) if place not in clocks]
+    signals = [place for place in timeless if place not in counters] or timeless
     if not signals:
         raise RollwiseError(
             f"{source.path} holds no vibration channel. A recording needs one, such as drum_g."
         )
-    exact = [place for place in clocks if spoken[place] == "time s"]
-    time = next(iter(exact + clocks), None)
+    # Beside a date and time, a count of seconds is the finer clock.
+    time = max(
+        clocks, key=lambda place: bool(re.search(rf"\b{_TIME_UNIT}$|elapsed", spoken[place])), default=None
+    )
     no_cab = cab is not None and names.folded(cab) == "none"
     drums = [_asked(source, signals, drum, "--drum")] if drum else _called(source, signals, "drum")
     others = [place for place in signals if not drum or place not in drums]
@@ -57,14 +60,11 @@ def choose(source: Source, drum: str | None, cab: str | None) -> Channels:
     return Channels(time, drums if no_cab else drums + cabs)
 
 
-def _is_clock(spoken: str, source: Source) -> bool:
-    # In MAT files, `X105_DE_time` is a signal in the time domain.
-    found = _TIME.search(spoken)
-    return (
-        bool(found)
-        and not re.search(r"\b(drum|cab)", spoken)
-        and not (source.only_signals and found.start() > 0 and len(spoken.split()) > 2)
-    )
+def _is_clock(name: str, source: Source) -> bool:
+    if source.only_signals:  # in a MAT file, `X105_DE_time` is a signal, and `run.time` a clock
+        return bool(_TIME.fullmatch(words(re.split(r"[./](?![^(]*\))", name)[-1])))
+    spoken = words(name)
+    return bool(_TIME.fullmatch(spoken) or re.search(rf"\b{_TIME_WORD}\b", spoken))
 
 
 def _called(source: Source, signals: list[int], part: str) -> list[int]:
@@ -117,7 +117,8 @@ def g_per_unit(source: Source, column: int, given: str | None) -> float | None:
         raise RollwiseError(f"{source.path}: '{name}' is not an acceleration. Choose a channel in g or m/s2.")
     if stated and asked and stated != asked:
         raise RollwiseError(
-            f"{source.path}: '{name}' is in {stated}, but --unit says {asked}. Leave --unit out, or rename the column."
+            f"{source.path}: '{name}' is in {stated}, but --unit says {asked}. "
+            "Leave --unit out, or rename the column."
         )
     unit = stated or asked
     return units.G_PER_UNIT[unit] if unit and source.has_scale else None

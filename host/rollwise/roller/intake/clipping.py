@@ -8,6 +8,7 @@ _STRETCH_S = 0.5
 _RAIL_COUNTS = (32765.4, 32768.6)  # the sensor stops at +32767 and -32766, which a file may round to 16 g
 _LEAST_SAMPLES = 6
 _PILE_UP = 4  # a rounded sine spends at most 2.4 times as long on its top value as on the next
+_NEXT_VALUES = 4  # the very next value alone may be rare by chance
 
 
 def clipped(signal: np.ndarray, rate_hz: float, g_per_unit: float | None) -> np.ndarray:
@@ -20,7 +21,7 @@ def clipped(signal: np.ndarray, rate_hz: float, g_per_unit: float | None) -> np.
         highest, lowest = stretches.max(axis=1), stretches.min(axis=1)
         for extreme, sign in ((highest, 1), (lowest, -1)):
             at_extreme = stretches == extreme[:, None]
-            counts = sign * extreme * (g_per_unit or 0) * COUNTS_PER_G
+            counts = sign * extreme * (g_per_unit or 1) * COUNTS_PER_G
             is_clipped = (_RAIL_COUNTS[0] < counts) & (counts < _RAIL_COUNTS[1])
             for row in np.flatnonzero(np.count_nonzero(at_extreme, axis=1) >= _LEAST_SAMPLES):
                 is_clipped[row] |= _has_flat_top(sign * stretches[row])
@@ -29,13 +30,11 @@ def clipped(signal: np.ndarray, rate_hz: float, g_per_unit: float | None) -> np.
 
 
 def _has_flat_top(stretch: np.ndarray) -> bool:
-    depths = stretch.max() - stretch
-    span = depths.max()
-    same = 1e-6 * span  # a computed tone repeats its values only to within rounding
-    below = depths[depths > same]
-    if not len(below):
+    # A computed tone repeats its values only to within rounding, so near-equal values count as one.
+    span = np.ptp(stretch)
+    depths, counts = np.unique(np.rint((stretch.max() - stretch) / (span or 1) * 1e6), return_counts=True)
+    # A constant, or a still sensor that flickers between a few values, has no top to flatten.
+    if len(depths) <= _NEXT_VALUES or counts[0] <= _PILE_UP * counts[1 : 1 + _NEXT_VALUES].max():
         return False
-    step = below.min()
-    on_top, on_next = len(stretch) - len(below), np.count_nonzero(below <= step + same)
-    # A still sensor that flickers between a few values has no top to flatten.
-    return bool(on_top > _PILE_UP * on_next and span > 4 * step)
+    # A small pile can be the chance of rounding, and then the next values are only a few steps down.
+    return bool(counts[0] >= 2 * _LEAST_SAMPLES or depths[_NEXT_VALUES] > 20 * np.diff(depths).min())

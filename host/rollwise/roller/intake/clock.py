@@ -12,10 +12,12 @@ import numpy as np
 
 from rollwise.errors import RollwiseError
 from rollwise.roller.intake.channels import words
+from rollwise.roller.intake.source import Chunk
 
 MIN_RATE_HZ = 200
 MAX_RATE_HZ = 1_000_000
 MAX_GAP_S = 3600
+MAX_HOURS = 24
 
 _DAY_S = 86400
 _SPAN = 256  # samples over which a rough clock's lag is averaged
@@ -24,6 +26,8 @@ _UNITS_S = {
     r"[uμ]s|[uμ]secs?|micros(econds?)?": 1e-6,
     r"ns|nanos(econds?)?": 1e-9,
     r"s|secs?|seconds?": 1.0,
+    r"min(utes?)?": 60.0,
+    r"h|hours?": 3600.0,
 }
 
 
@@ -36,11 +40,22 @@ def check_rate(path: Path, rate_hz: float) -> float:
     return float(round(rate_hz)) if abs(rate_hz - round(rate_hz)) < 5e-5 * rate_hz else rate_hz
 
 
-def _steps(times: np.ndarray) -> np.ndarray:
+def check_length(path: Path, samples: float, rate_hz: float) -> None:
+    if samples > MAX_HOURS * 3600 * rate_hz:
+        raise RollwiseError(f"{path} is longer than the limit of {MAX_HOURS} hours. Split it.")
+
+
+def _steps(path: Path, times: np.ndarray, place: Callable[[int], str]) -> np.ndarray:
+    """`place` names the row at the end of a step."""
     steps = np.diff(times)
     if len(steps) and steps.min() < 0:
         midnight = (times[:-1] > _DAY_S - 60) & (times[:-1] <= _DAY_S) & (times[1:] < 60)
         steps[midnight] += _DAY_S
+        if steps.min() < 0:
+            raise RollwiseError(
+                f"{path}, {place(int((steps < 0).argmax()))}: the time goes backwards. "
+                "Sort the rows by time, or split recordings that were joined."
+            )
     return steps
 
 
@@ -67,15 +82,18 @@ def _plain_gaps(steps: np.ndarray) -> np.ndarray:
 
 
 def _lag_rises(steps: np.ndarray) -> np.ndarray:
-    """For each step but the first and last `_SPAN - 1`, the mean time after it less the mean before, per `_SPAN`."""
+    """The mean of the `_SPAN` times after a step less that of those before it, wherever both exist."""
     sums = np.cumsum(np.concatenate([[0, 0], np.cumsum(steps)]))
     return (sums[2 * _SPAN :] - 2 * sums[_SPAN:-_SPAN] + sums[: -2 * _SPAN]) / _SPAN
 
 
 def _missing_by_rough_clock(steps: np.ndarray) -> np.ndarray:
-    plain = _plain_gaps(steps) & (steps > 4)
-    missing = np.where(plain, np.rint(steps - 1), 0).astype(np.int64)
-    rises = _lag_rises(np.where(plain, 0, steps - 1))
+    missing = np.zeros(len(steps), np.int64)
+    lag = np.concatenate([[0], np.cumsum(steps - 1)])
+    for at in np.flatnonzero(_plain_gaps(steps) & (steps > 4)):
+        lasting = lag[at + 1 : at + _SPAN].min() - lag[max(0, at - _SPAN) : at + 1].min()
+        missing[at] = max(0, round(min(lasting, steps[at] - 1)))
+    rises = _lag_rises(steps - 1 - missing)
     if len(rises):
         rises -= np.median(rises)
         noise = 1.5 * np.median(np.abs(rises))
@@ -102,16 +120,17 @@ def _period(steps: np.ndarray) -> float:
     stretch = np.concatenate([[0], np.cumsum(missing > 0)])
     counts, times = np.arange(len(stretch), dtype=float), np.concatenate([[0], np.cumsum(steps)])
     counts -= (np.bincount(stretch, counts) / np.bincount(stretch))[stretch]
-    return float(counts @ times / (counts @ counts))
+    return float((counts * times).sum() / (counts * counts).sum())
 
 
-def measure(path: Path, name: str, times: np.ndarray, given_hz: float | None) -> tuple[float, float | None]:
-    """The rate, and the column's step between samples. That is None if it is too coarse to show gaps."""
-    period = _period(np.maximum(_steps(times), 0)) if len(times) > 1 else 0
+def measure(path: Path, name: str, chunk: Chunk, given_hz: float | None) -> tuple[float, float | None]:
+    """The rate, and the step of the chunk's last column. That is None if it is too coarse to show gaps."""
+    times = chunk.values[-1]
+    period = _period(_steps(path, times, lambda index: chunk.place(index + 1)))
     stated = [unit_s for unit, unit_s in _UNITS_S.items() if re.search(rf"\b({unit})\b", words(name))]
     since_1970 = [unit_s for unit_s in _UNITS_S.values() if 1e9 < times[0] * unit_s < 4e9]
     unit_s = (since_1970 or stated or [1.0])[0]
-    if period and MIN_RATE_HZ <= 1.0001 / (period * unit_s):
+    if period and 1.0001 / (period * unit_s) >= MIN_RATE_HZ:
         return check_rate(path, max(MIN_RATE_HZ, 1 / (period * unit_s))), period
     if given_hz and not (period and stated):
         return check_rate(path, given_hz), period or None
@@ -121,7 +140,8 @@ def measure(path: Path, name: str, times: np.ndarray, given_hz: float | None) ->
         )
     raise RollwiseError(
         f"{path}: '{name}' steps by {period:.6g}, a rate of {1 / (period * unit_s):.4g} Hz, and the least is "
-        f"{MIN_RATE_HZ} Hz. If its unit is not seconds, name it time_ms or time_us{'' if stated else ', or give --rate'}."
+        f"{MIN_RATE_HZ} Hz. If its unit is not seconds, name it time_ms or time_us"
+        f"{'' if stated else ', or give --rate'}."
     )
 
 
@@ -131,17 +151,19 @@ class GapFinder:
     def __init__(self, path: Path, period: float, rate_hz: float) -> None:
         self._path, self._period, self._rate_hz = path, period, rate_hz
         self._last = np.empty(0)
+        self._elapsed = 0.0  # in samples
         self._recent = np.empty(0)  # the latest steps, in samples, with their gaps taken out
 
     def missing_before(self, times: np.ndarray, place: Callable[[int], str]) -> np.ndarray:
         """How many samples were dropped before each of these."""
         previous = self._last if len(self._last) else times[:1] - self._period
-        fresh = _steps(np.concatenate([previous, times])) / self._period
+        fresh = _steps(self._path, np.concatenate([previous, times]), place) / self._period
         self._last = times[-1:]
+        self._elapsed += fresh.sum()
+        self._check_limits(fresh, place)
         if fresh.min() > 0.7 and fresh.max() < 1.3 and abs(fresh.mean() - 1) < 0.01:
             self._recent = fresh[-2 * _SPAN :]
             return np.zeros(len(times), np.int64)
-        self._check_order(fresh, place)
         steps = np.concatenate([self._recent, fresh])
         found = (_missing_by_fine_clock if _is_fine(steps) else _missing_by_rough_clock)(steps)
         missing = found[len(self._recent) :]
@@ -154,14 +176,10 @@ class GapFinder:
             )
         return missing
 
-    def _check_order(self, steps: np.ndarray, place: Callable[[int], str]) -> None:
-        if steps.min() < 0:
-            raise RollwiseError(
-                f"{self._path}, {place(int((steps < 0).argmax()))}: the time goes backwards. "
-                "Sort the rows by time, or split recordings that were joined."
-            )
+    def _check_limits(self, steps: np.ndarray, place: Callable[[int], str]) -> None:
         if steps.max() > MAX_GAP_S * self._rate_hz:
             raise RollwiseError(
                 f"{self._path}, {place(int(steps.argmax()))}: the time jumps by more than the limit of "
                 f"{MAX_GAP_S} s. Correct it, or split the recording there."
             )
+        check_length(self._path, self._elapsed, self._rate_hz)

@@ -22,6 +22,7 @@ class Source:
     names: list[str]  # each ends with its unit, if the file states one
     read: Callable[[Sequence[int]], Iterator[Chunk]]
     rate_hz: float | None = None
+    samples: int = 0  # in each column, where the file says so
     only_signals: bool = True  # False for a table, whose columns may hold anything
     has_scale: bool = True  # False for integer WAV, whose numbers are fractions of an unknown full scale
 

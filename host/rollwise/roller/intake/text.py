@@ -1,6 +1,7 @@
-"""Recordings that are tables. NumPy parses clean stretches; the table reader's rules take the rest."""
+"""Recordings that are tables. A library parses clean stretches; the table reader's rules take the rest."""
 
 import csv
+import io
 import math
 import re
 from collections.abc import Callable, Iterator, Sequence
@@ -19,6 +20,7 @@ from rollwise.tables.table import usual_marks
 _WANTED = ("time_s", "drum_g", "cab_g", "time", "drum", "cab")
 _FIRST_CHARACTERS = 1 << 18  # parsed twice: on opening, to learn the rate, and then in earnest
 _CHUNK_CHARACTERS = 1 << 20
+_LARGE_BYTES = 2_000_000  # pandas parses four times as fast as NumPy, but takes long to import
 _CLOCK = re.compile(r"(?:(\d\d?):)?(\d\d?):(\d\d(?:[.,]\d+)?)\s*([AP]M)?", re.I)
 
 
@@ -31,6 +33,11 @@ def _time_of_day_s(cell: str) -> float:
     return hour * 3600 + int(minutes) * 60 + float(seconds.replace(",", "."))
 
 
+def _own_mark(cell: str) -> set[str]:
+    """Samples have no thousands marks: `1,234` is a decimal."""
+    return {"," if "," in cell else "."}
+
+
 @dataclass(frozen=True)
 class _Sheet:
     """What the top of the file says about the rest."""
@@ -39,7 +46,7 @@ class _Sheet:
     header: Row
     names: list[str]
     first_data_row: int
-    marks: set[str]
+    marks: set[str]  # decimal marks, where commas also separate
     clocks: set[int]  # columns that hold times of day
     usable: list[int]  # columns that hold numbers or times
 
@@ -54,7 +61,7 @@ class _Sheet:
         """Cell by cell: slow, but it knows every spelling and can name the row."""
         width, numbers, values, blank = len(self.names), [], [], []
         for number, row in enumerate(rows, first_number):
-            if row == self.header or layout.is_remark(row, width) or layout.is_summary(row):
+            if row == self.header or layout.is_remark(row) or layout.is_summary(row):
                 continue
             layout.check_width(self.path, number, row, width)
             texts = [row[column] if column < len(row) else "" for column in columns]
@@ -72,7 +79,11 @@ class _Sheet:
         try:
             if not text:
                 return math.nan
-            return _time_of_day_s(text) if column in self.clocks else cells.number(text, self.marks)
+            return (
+                _time_of_day_s(text)
+                if column in self.clocks
+                else cells.number(text, self.marks or _own_mark(text))
+            )
         except ValueError as error:
             raise RollwiseError(
                 f"{self.path}, row {number}, column '{self.names[column]}': '{text[:40]}' {error}. "
@@ -80,40 +91,62 @@ class _Sheet:
             ) from None
 
 
+def _is_value(cell: str) -> bool:
+    return cells.is_number(cell) or bool(_CLOCK.search(cell))
+
+
+def _is_samples(row: Row) -> bool:
+    return sum(map(_is_value, row)) > sum(map(layout.is_name, row))
+
+
+def _find_names(head: list[Row]) -> tuple[Row, int]:
+    """The header and the first row of samples. Loggers put settings above the header, and units below."""
+    samples = next((place for place, row in enumerate(head) if _is_samples(row)), None)
+    if samples is None:
+        header = layout.find_header(head, _WANTED)
+        return header.names, header.first_data_row
+    worded = [
+        place
+        for place, row in enumerate(head[:samples])
+        if any(map(layout.is_name, row)) and not any(map(_is_value, row))
+    ]
+    # Nearest to the samples, but a row of units or a short remark gives way to the row above it.
+    width = len(head[samples])
+    top = max(
+        worded, default=None, key=lambda at: (not layout.is_units(head[at]), len(head[at]) >= width, at)
+    )
+    if top is None:
+        return [], samples
+    header = layout.find_header(head[top : top + 1 + layout.is_units(head[top + 1])], _WANTED)
+    if len(header.names) == 1 < width and not header.hits:  # a title
+        return [], samples
+    return header.names, top + header.first_data_row
+
+
 def _survey(path: Path, head: list[Row], separator: str) -> _Sheet:
-    header = layout.find_header(head, _WANTED)
-    titles, first = header.names, header.first_data_row
-    while (
-        first < len(head)
-        and not any(map(cells.is_number, head[first]))
-        and not any(map(_CLOCK.search, head[first]))
-    ):
-        first += 1
-    body = [row for row in head[first:] if not layout.is_remark(row, len(titles))]
+    header, first = _find_names(head)
+    body = {number: row for number, row in enumerate(head[first:], first + 1) if not layout.is_remark(row)}
     if not body:
         raise RollwiseError(
             f"{path} holds no samples. A recording has rows of numbers under time_s and drum_g."
         )
-    width = max(map(len, body))
-    if len(titles) == 1 < width and not header.hits:  # a title, and no header
-        titles = []
-    for number, row in enumerate(head[first:], first + 1):
-        if titles and not layout.is_remark(row, len(titles)):
-            layout.check_width(path, number, row, len(titles))
-    columns = [[row[place] for row in body if place < len(row)] for place in range(len(titles) or width)]
+    rows = list(body.values())
+    width = len(header) or max(map(len, rows))
+    for number, row in body.items():
+        layout.check_width(path, number, row, width)
+    columns = [[row[place] for row in rows if place < len(row)] for place in range(width)]
     clocks = {
-        place
-        for place, column in enumerate(columns)
-        if 2 * sum(map(bool, map(_CLOCK.search, column))) > len(body)
+        place for place in range(width) if 2 * sum(map(bool, map(_CLOCK.search, columns[place]))) > len(rows)
     }
-    marks = usual_marks(body, separator)
-    named = names.distinct(titles or _made_up_names(path, columns, clocks, separator))
+    titles = names.distinct(header or _made_up_names(path, columns, clocks, separator))
     usable = [
         place
-        for place, column in enumerate(columns)
-        if place in clocks or any(map(cells.is_number, column)) or re.search("drum|cab", named[place], re.I)
+        for place in range(width)
+        if any(map(_is_value, columns[place])) or re.match("drum|cab|time", titles[place], re.I)
     ]
-    return _Sheet(path, titles, named, first, marks, clocks, usable)
+    return _Sheet(
+        path, header, titles, first, usual_marks(rows, ",") if separator == "," else set(), clocks, usable
+    )
 
 
 def _made_up_names(path: Path, columns: list[list[str]], clocks: set[int], separator: str) -> Row:
@@ -126,13 +159,7 @@ def _made_up_names(path: Path, columns: list[list[str]], clocks: set[int], separ
         raise RollwiseError(
             f"{path} could hold two columns, or one with decimal commas. Add a header, such as drum_g."
         )
-    first = np.array(
-        [
-            cells.number(cell, cells.decimal_marks([cell]) or {","} & set(cell))
-            for cell in columns[0]
-            if cells.is_number(cell)
-        ]
-    )
+    first = np.array([cells.number(cell, _own_mark(cell)) for cell in columns[0] if cells.is_number(cell)])
     timed = 0 in clocks or (len(columns) > 1 and counts_up(first))
     return ["time"] * timed + [f"channel {number + 1}" for number in range(len(columns) - timed)]
 
@@ -154,39 +181,73 @@ def open_delimited(path: Path) -> Source:
     separator = layout.find_separator(head, _WANTED)
     sheet = _survey(path, layout.split(head, separator), separator)
 
+    load = _load_large if path.stat().st_size > _LARGE_BYTES and not sheet.clocks else _load_small
+
+    def parse(text: str, number: int, columns: list[int]) -> Chunk:
+        def slowly() -> Chunk:
+            reader = csv.reader(text.split("\n"), delimiter=separator, skipinitialspace=True)
+            return sheet.parse([layout.trimmed(row) for row in reader], number, columns)
+
+        try:
+            values, blank = load(
+                text if separator == "," else text.replace(",", "."), separator, columns, sheet
+            )
+        except ValueError:
+            return slowly()
+        # Both libraries overlook surplus cells, such as those of two rows that have run together.
+        even = separator == " " or text.count(separator) == len(values) * text.count(
+            separator, 0, text.find("\n")
+        )
+        if not even or np.isnan(values[:, 0]).any():
+            return slowly()
+        values = np.array(values.T, order="C")
+        return Chunk(values, lambda index: slowly().place(index), np.isnan(values) if blank else None)
+
     def read(columns: list[int]) -> Iterator[Chunk]:
         with sources.open_text(path) as file:
             number = len(list(islice(file, sheet.first_data_row))) + 1
             size = _FIRST_CHARACTERS
             while text := file.read(size) + file.readline(sources.MAX_LINE_CHARACTERS):
-                yield _parse_text(sheet, text, separator, number, columns)
+                whole = _without_cut_line(text, separator, len(sheet.names))
+                if whole.strip():
+                    yield parse(whole, number, columns)
                 number, size = number + text.count("\n"), _CHUNK_CHARACTERS
 
     return sheet.source(read)
 
 
-def _parse_text(sheet: _Sheet, text: str, separator: str, number: int, columns: list[int]) -> Chunk:
-    def slowly() -> Chunk:
-        reader = csv.reader(text.split("\n"), delimiter=separator, skipinitialspace=True)
-        return sheet.parse([layout.trimmed(row) for row in reader], number, columns)
+def _without_cut_line(text: str, separator: str, width: int) -> str:
+    """A logger that loses power leaves a part of its last line."""
+    start = text.rfind("\n") + 1
+    last = text[start:]
+    is_cut = last.count(separator) < width - 1 or last.endswith((separator, "-"))
+    return text[:start] if is_cut and len(last) < sources.MAX_LINE_CHARACTERS else text
 
-    decimal_commas = sheet.marks == {","} and separator != ","
-    lines = (text.replace(",", ".") if decimal_commas else text).split("\n")
-    if not text.strip() or ("," in sheet.marks and not decimal_commas):
-        return slowly()
-    try:
-        values = np.loadtxt(
-            lines,
-            delimiter=None if separator == " " else separator,
-            usecols=columns,
-            converters={column: _time_of_day_s for column in sheet.clocks & set(columns)} or None,
-            comments=None,
-            quotechar='"',
-            ndmin=2,
-        )
-    except ValueError:
-        return slowly()
-    # NumPy overlooks surplus cells, such as those of two rows that have run together.
-    if separator != " " and text.count(separator) != len(values) * lines[0].count(separator):
-        return slowly()
-    return Chunk(np.ascontiguousarray(values.T), lambda index: slowly().place(index))
+
+def _load_small(text: str, separator: str, columns: list[int], sheet: _Sheet) -> tuple[np.ndarray, bool]:
+    """The values, and whether a NaN among them stands for a blank."""
+    values = np.loadtxt(
+        text.split("\n"),
+        delimiter=None if separator == " " else separator,
+        usecols=columns,
+        converters=dict.fromkeys(sheet.clocks & set(columns), _time_of_day_s) or None,
+        comments=None,
+        quotechar='"',
+        ndmin=2,
+    )
+    return values, False
+
+
+def _load_large(text: str, separator: str, columns: list[int], sheet: _Sheet) -> tuple[np.ndarray, bool]:
+    import pandas as pd
+
+    frame = pd.read_csv(
+        io.BytesIO(text.encode()),
+        sep=r"\s+" if separator == " " else separator,
+        header=None,
+        usecols=pd.Index(columns),
+        dtype=float,
+        keep_default_na=False,
+        na_values=[""],
+    )
+    return frame[columns].to_numpy(), True
