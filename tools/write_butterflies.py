@@ -2,178 +2,190 @@
 
 Viper has no inlining, and an offset costs nothing only when it is a constant. So each of the three passes
 needs its own copy of the butterfly, and this file is the one place where the butterfly is written.
+
+A butterfly takes x0 to x4 and gives outputs -2 to 2. With cosines and sines of degrees:
+
+    a1 = x0 + c72 (x1 + x4) + c144 (x2 + x3)      b1 = s72 (x1 - x4) + s144 (x2 - x3)
+    a2 = x0 + c144 (x1 + x4) + c72 (x2 + x3)      b2 = s144 (x1 - x4) - s72 (x2 - x3)
+
+Outputs k and -k are ak -+ i bk. Their twiddles are conjugates, so they amount to one rotation of the pair
+(ak, bk), which can take s72 in. All of that is real arithmetic, done on the real parts and then on the
+imaginary ones. Values pass through `v`, which is in a register, wherever that saves instructions.
 """
 
+from collections.abc import Callable
 from pathlib import Path
 
 from rollwise.files import write_atomically
 
 TARGET = Path(__file__).parent.parent / "firmware/rollwise_fw/core/butterflies.py"
 
-HEAD = '''\
+TEMPLATE = '''\
 """The three radix-5 passes of four 125-point transforms, in place, by decimation in frequency.
 
 Written by tools/write_butterflies.py, which explains the arithmetic. Edit that file and run it.
 `p` and the scratch `v` are the first arguments because those get the registers.
 """
 
-from rollwise_fw.core.viper import const, micropython, ptr32, uint
+from rollwise_fw.core.viper import const, micropython, ptr16, ptr32, uint
 
 _BIAS = const(0x8000000)
-_TWIDDLE_ONE = const(0x20000)
-'''
 
-FIRST = '''
+
 @micropython.viper
 def first_pass(p: ptr32, v: int, twiddles: object) -> object:
     """Magnitudes enter within 2^24 and leave within 1.25 * 2^24."""
     start = ptr32(p)
-    table = ptr32(twiddles)
+    table = ptr16(twiddles)
     for _column in range(25):
 {twiddles}
         p = start
         for _block in range(4):
-{butterfly}
-{rotated}
+{first}
             p = ptr32(uint(p) + 1000)
         start = ptr32(uint(start) + 8)
-        table = ptr32(uint(table) + 32)
-'''
+        table = ptr16(uint(table) + 32)
 
-SECOND = '''
+
 @micropython.viper
 def second_pass(p: ptr32, v: int, twiddles: object) -> object:
-    """Magnitudes leave within 1.57 * 2^24."""
-    start = ptr32(p)
-    table = ptr32(twiddles)
-    for column in range(5):
+    """Magnitudes leave within 1.57 * 2^24. The first column's twiddles are one."""
+    p = start = ptr32(p)
+    for _group in range(20):
+{second_plain}
+        p = ptr32(uint(p) + 200)
+    table = ptr16(twiddles)
+    for _column in range(4):
+        start = ptr32(uint(start) + 8)
+        table = ptr16(uint(table) + 160)
 {twiddles}
         p = start
         for _group in range(20):
-{butterfly}
-            if column:
-{rotated}
-            else:
-{plain}
+{second}
             p = ptr32(uint(p) + 200)
-        start = ptr32(uint(start) + 8)
-        table = ptr32(uint(table) + 160)
-'''
 
-LAST = '''
+
 @micropython.viper
 def last_pass(p: ptr32, v: int) -> object:
     """Magnitudes leave within 0.98 * 2^27."""
     p = ptr32(p)
     for _group in range(100):
-{butterfly}
-{stores}
+{last}
         p = ptr32(uint(p) + 40)
 '''
 
 # A 20-bit constant times 27-bit data does not fit 32 bits. So each constant is a short factor b / 2^n and
 # a small correction a / 2^(k + m), which needs only the data's top bits. As (k, a, m, b, n), within 1.2e-6.
-ROOT5_QUARTER = (7, -1623, 11, 9, 4)
-SIN36 = (7, -1317, 10, 19, 5)
-SIN72_LESS_SIN36 = (6, 1421, 11, 23, 6)
-MINUS_SIN72_PLUS_SIN36 = (6, 1697, 10, -3, 1)
-
-# Outputs 1 to 4 as (real, imaginary): a1 -+ i b1 and a2 -+ i b2.
-OUTPUTS = {
-    1: ("a1_re + b1_im", "a1_im - b1_re"),
-    2: ("a2_re + b2_im", "a2_im - b2_re"),
-    3: ("a2_re - b2_im", "a2_im + b2_re"),
-    4: ("a1_re - b1_im", "a1_im + b1_re"),
-}
+ROOT5_QUARTER = (6, -1623, 12, 9, 4)  # (c72 - c144) / 2
+S144_OVER_S72 = (5, -1461, 12, 5, 3)
+S144 = (7, -1317, 10, 19, 5)
+S72_LESS_S144 = (6, 1421, 11, 23, 6)
+MINUS_S72_LESS_S144 = (6, 1697, 10, -3, 1)
 
 
-def times(name: str, factors: tuple[int, int, int, int, int]) -> str:
+def times(name: str, factors: tuple[int, int, int, int, int], more_shift: int = 0) -> str:
     k, a, m, b, n = factors
-    return f"((({name} >> {k}) * {a} >> {m}) + {name}) * {b} >> {n}"
+    return f"((({name} >> {k}) * {a} >> {m}) + {name}) * {b} >> {n + more_shift}"
 
 
-def butterfly(stride: int, last: bool = False) -> list[str]:
-    """Winograd's five points. It stores output 0, and leaves the others as halves for `OUTPUTS`.
+def opening(x: list[str], scaled: bool) -> list[str]:
+    """Store output 0, and leave the differences, the mean of a1 and a2, and in `v` half of a2 - a1.
 
-    The cells' bias cancels in every difference, and in x0 - (x1 + x2 + x3 + x4) / 4. Every store of a pass
-    floors, so the next pass's output 0 is 2.5 short on average; it gets 2 back.
+    The cells' bias cancels in every difference, and in x0 - (x1 + x2 + x3 + x4) / 4. The twos make up for
+    what the floors lose on average, which would otherwise add up in a few bins.
     """
-    lines = []
-    for offset, part in enumerate(("re", "im")):
-        x = [f"p[{k * stride + offset}]" for k in range(5)]
-        lines += [f"inner = {x[2]} + {x[3]}", f"v = {x[1]} + {x[4]}", "total = inner + v"]
-        if last:
-            # With no twiddle to follow, `middle` carries the bias of the other four outputs.
-            lines += [f"middle = (4 * _BIAS + 2 - total >> 2) + {x[0]}"]
-            lines += [f"{x[0]} = {x[0]} + total - (4 * _BIAS - 2)"]
-        else:
-            lines += [f"middle = (2 - total >> 2) + {x[0]}"]
-            lines += [f"{x[0]} = {x[0]} + total - (_BIAS - 2) >> 2"]
+    return [
+        f"v = {x[3]}",
+        f"total = {x[2]} + v",
+        f"inner = {x[2]} - v",
+        f"v = {x[4]}",
+        f"outer = {x[1]} - v",
+        f"v = {x[1]} + v",
+        "spread = total - v",
+        "v = total + v",
+        f"middle = ({'2' if scaled else '4 * _BIAS + 2'} - v >> 2) + {x[0]}",
+        f"{x[0]} = {x[0]} + v - {'(_BIAS - 2) >> 2' if scaled else '(4 * _BIAS - 2)'}",
+        "v = spread",
+        f"v = {times('v', ROOT5_QUARTER)}",
+    ]
+
+
+def plain(x: list[str], part: str, scaled: bool) -> list[str]:
+    """Without twiddles. Winograd's sharing takes three products for b1 and b2."""
+    lines = opening(x, scaled)
+    for k, sign in ((1, "-"), (2, "+")):
         lines += [
-            "v -= inner",
-            f"v = {times('v', ROOT5_QUARTER)}",
-            f"a1_{part} = middle + v",
-            f"a2_{part} = middle - v",
-            f"inner = {x[2]} - {x[3]}",
-            f"outer = {x[1]} - {x[4]}",
-            "v = outer + inner",
-            f"v = {times('v', SIN36)}",
-            f"b1_{part} = ({times('outer', SIN72_LESS_SIN36)}) + v",
-            f"b2_{part} = ({times('inner', MINUS_SIN72_PLUS_SIN36)}) + v",
+            f"a{k}_{part} = (middle {sign} v >> 2) + _BIAS" if scaled else f"a{k}_{part} = middle {sign} v"
         ]
+    shift = 2 * scaled
+    return [
+        *lines,
+        "v = outer + inner",
+        f"v = {times('v', S144, shift)}",
+        f"b1_{part} = ({times('outer', S72_LESS_S144, shift)}) + v",
+        f"b2_{part} = ({times('inner', MINUS_S72_LESS_S144, shift)}) + v",
+    ]
+
+
+def rotation(k: int, part: str, b_over_s72: str) -> list[str]:
+    """Turn ak, which is in `v`, and bk by twiddle k, and divide by four.
+
+    A Q17 factor is a coarse Q4 one that takes all of the data, and a fine rest that takes its top bits.
+    """
+    return [
+        f"a_coarse = a_cos{k} * v",
+        f"b_coarse = a_sin{k} * v",
+        "v >>= 8",
+        f"a_fine = a_cos{k}_fine * v",
+        f"b_fine = a_sin{k}_fine * v",
+        f"v = {b_over_s72}",
+        f"a_coarse = b_sin{k} * v + a_coarse",
+        f"b_coarse = b_cos{k} * v + b_coarse",
+        "v >>= 8",
+        f"a{k}_{part} = ((b_sin{k}_fine * v + a_fine >> 5) + a_coarse >> 6) + _BIAS",
+        f"b{k}_{part} = (b_cos{k}_fine * v + b_fine >> 5) + b_coarse + 32 >> 6",
+    ]
+
+
+def twiddled(x: list[str], part: str, scaled: bool) -> list[str]:
+    return [
+        *opening(x, scaled),
+        "a2 = middle + v",
+        "v = middle - v",
+        *rotation(1, part, f"({times('inner', S144_OVER_S72)}) + outer"),
+        "v = a2",
+        *rotation(2, part, f"({times('outer', S144_OVER_S72)}) - inner"),
+    ]
+
+
+def butterfly(halves: Callable[[list[str], str, bool], list[str]], stride: int, scaled: bool) -> list[str]:
+    """`stride` cells apart. Output k replaces x[k], and output -k replaces x[5 - k]."""
+    re, im = ([f"p[{k * stride + offset}]" for k in range(5)] for offset in (0, 1))
+    lines = halves(re, "re", scaled) + halves(im, "im", scaled)
+    for k in (1, 2):
+        lines += [f"v = b{k}_im", f"{re[k]} = a{k}_re + v", f"{re[-k]} = a{k}_re - v"]
+        lines += [f"v = b{k}_re", f"{im[k]} = a{k}_im - v", f"{im[-k]} = a{k}_im + v"]
     return lines
 
 
 def load_twiddles() -> list[str]:
-    names = [f"{name}{k}" for k in OUTPUTS for name in ("cos", "sin")]
-    return [f"{name} = table[{i}] - _TWIDDLE_ONE" for i, name in enumerate(names)]
-
-
-def store_rotated(stride: int) -> list[str]:
-    """Store (re + i im) * (cos - i sin) / 4, the data split at bit 13 so that Q17 products fit.
-
-    Going through `v` saves the emitter from spilling a register.
-    """
-    lines = []
-    for k, values in OUTPUTS.items():
-        for part, value in zip(("re", "im"), values, strict=True):
-            lines += [f"v = {value}", f"{part}_high = v >> 13", f"{part}_low = v & 0x1FFF"]
-        for offset, (first, sign, second) in enumerate((("re", "+", "im"), ("im", "-", "re"))):
-            lines += [
-                f"v = {second}_low * sin{k}",
-                f"v = {first}_low * cos{k} {sign} v >> 13",
-                f"v = {second}_high * sin{k} {sign} v",
-                f"p[{k * stride + offset}] = ({first}_high * cos{k} {sign} v >> 6) + _BIAS",
-            ]
-    return lines
-
-
-def store_plain(stride: int, form: str) -> list[str]:
-    return [
-        f"p[{k * stride + offset}] = {form.format(value)}"
-        for k, parts in OUTPUTS.items()
-        for offset, value in enumerate(parts)
-    ]
-
-
-def indent(lines: list[str], depth: int) -> str:
-    return "\n".join("    " * depth + line for line in lines)
+    """In the order of tables.twiddles."""
+    factors = [f"{name}{k}" for k in (1, 2) for name in ("a_cos", "a_sin", "b_cos", "b_sin")]
+    names = [name for factor in factors for name in (factor, f"{factor}_fine")]
+    return [f"{name} = table[{i}] - 4096" for i, name in enumerate(names)]
 
 
 def source() -> str:
-    first = FIRST.format(
+    def indent(lines: list[str], depth: int) -> str:
+        return "\n".join("    " * depth + line for line in lines)
+
+    return TEMPLATE.format(
         twiddles=indent(load_twiddles(), 2),
-        butterfly=indent(butterfly(50), 3),
-        rotated=indent(store_rotated(50), 3),
+        first=indent(butterfly(twiddled, 50, scaled=True), 3),
+        second_plain=indent(butterfly(plain, 10, scaled=True), 2),
+        second=indent(butterfly(twiddled, 10, scaled=True), 3),
+        last=indent(butterfly(plain, 2, scaled=False), 2),
     )
-    second = SECOND.format(
-        twiddles=indent(load_twiddles(), 2),
-        butterfly=indent(butterfly(10), 3),
-        rotated=indent(store_rotated(10), 4),
-        plain=indent(store_plain(10, "({} >> 2) + _BIAS"), 4),
-    )
-    last = LAST.format(butterfly=indent(butterfly(2, last=True), 2), stores=indent(store_plain(2, "{}"), 2))
-    return "\n".join([HEAD, first, second, last])
 
 
 if __name__ == "__main__":

@@ -5,7 +5,7 @@ from array import array
 from rollwise_fw.core import measurement as m
 from rollwise_fw.core import verdict as v
 from rollwise_fw.core.judge import Judge
-from rollwise_fw.core.spectrum import Spectrum
+from rollwise_fw.core.spectrum import Spectrum, bin_array
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -21,7 +21,8 @@ class Analyzer:
     def __init__(self, model: "DeviceModel | None") -> None:
         self._judge = Judge(None)
         self._network = None
-        self.measurement = self.inputs = array("h", bytearray(2 * m.SIZE))
+        self._paper_inputs = None
+        self.measurement = array("h", bytearray(2 * m.SIZE))
         self.verdict = array("h", bytearray(2 * v.SIZE))
         if model is not None:
             if model.kind != "roller":
@@ -31,8 +32,8 @@ class Analyzer:
             if len(model.network.scores) != self._judge.score_count:
                 raise ValueError("the model's scores do not match its levels")
             if model.recipe == "paper":
-                self.inputs = array("h", bytearray(m.WINDOW))
-        self.spectrum = Spectrum()
+                self._paper_inputs = bin_array()
+        self._spectrum = Spectrum()
 
     def process(
         self, drum: array, cab: "array | None", flags: int, drum_rate_dhz: int, cab_rate_dhz: int
@@ -41,14 +42,12 @@ class Analyzer:
 
         The rates are the sensors' true ones in 0.1 Hz, under 8 kHz.
         """
-        cells, spectrum = self.measurement, self.spectrum
+        cells, spectrum = self.measurement, self._spectrum
         spectrum.run(drum)
         if spectrum.constant and not flags & m.GAP:  # a window wholly inside a gap is constant too
             flags |= m.DEAD
-        position = spectrum.measure_drum(cells)
+        position = spectrum.measure_drum(cells, self._paper_inputs)
         cells[m.FREQUENCY_CHZ] = (position * drum_rate_dhz + 12800) // 25600
-        if self.inputs is not cells:
-            spectrum.paper_inputs(self.inputs)
 
         if cab is None or flags & m.NO_CAB:
             flags |= m.NO_CAB
@@ -63,4 +62,5 @@ class Analyzer:
                 cells[cell] = 0
         cells[m.FLAGS] = flags
 
-        self._judge.judge(cells, self._network.run(self.inputs) if self._network else (), self.verdict)
+        scores = self._network.run(self._paper_inputs or cells) if self._network else ()
+        self._judge.judge(cells, scores, self.verdict)

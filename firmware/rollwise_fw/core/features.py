@@ -7,6 +7,7 @@ from rollwise_fw.core import measurement as m
 from rollwise_fw.core.viper import const, micropython, ptr8, ptr16, ptr32, uint
 
 _BIAS = const(0x8000000)
+_ROUNDED = const(_BIAS - 2048)  # the bias to take off before a shift of 12
 _SIGN = const(0x8000)
 SEARCH_FIRST = const(10)
 _SEARCH_LAST = const(45)
@@ -87,14 +88,16 @@ def track(cell: ptr32, power: ptr32, places: object) -> int:
 
 @micropython.viper
 def ratios(
-    cell: ptr32, place: ptr16, plan: object, position: int, logs: object, limit: int, measurement: object
+    cell: ptr32, v: int, places: object, plan: object, logs: object, limit: int, measurement: object
 ) -> int:
     """Fill the plan's cells with log ratios to its first group, within `limit`. Return that group's level.
 
-    Parts are kept within 2^12 as a sum grows, so a group may have up to twelve bands.
+    `v` is the fundamental's position. Parts are kept within 2^12 as a sum grows, so a group may have up to
+    twelve bands.
     """
+    position = v
     cell = ptr32(cell)
-    place = ptr16(place)
+    place = ptr16(places)
     group = ptr8(plan)
     log = ptr16(logs)
     out = ptr16(measurement)
@@ -104,133 +107,140 @@ def ratios(
         down = 0
         for band in range(group[0]):
             k = (group[band + 2] * position + 512 >> 10) - 2
-            end = k + 5
-            if k < 1:
-                k = 1
-            if end > 501:
-                end = 501
-            while k < end:
-                at = place[k]
-                re = cell[at] - _BIAS >> down
-                im = cell[at + 1] - _BIAS >> down
-                while (re + 4096 | im + 4096) >> 13:
-                    re >>= 1
-                    im >>= 1
-                    total >>= 2
-                    down += 1
-                total = re * re + total
-                total = im * im + total
-                k += 1
+            left = 501 - k
+            if left > 5:
+                left = 5
+            elif left < 0:
+                left = 0
+            while left:
+                left -= 1
+                v = place[k + left]
+                re = cell[v] - _BIAS >> down
+                v = cell[v + 1] - _BIAS >> down
+                while (re + 4096 | v + 4096) >> 13:
+                    re >>= 2
+                    v >>= 2
+                    total >>= 4
+                    down += 2
+                total = v * v + total
+                v = re
+                total = v * v + total
+        v = total
         level = down << 11
-        if total >> 21:
-            total >>= 12
-            level += 12 << 10
-        while total >> 10:
-            total >>= 1
+        while v >> 15:
+            v >>= 5
+            level += 5 << 10
+        while v >> 11:
+            v >>= 1
             level += 1 << 10
-        level += log[total]
+        level = log[v] + level
         if reference < 0:
             reference = level
         else:
-            ratio = level - reference + 4 >> 3
-            if ratio > limit:
-                ratio = limit
-            elif ratio + limit < 0:
-                ratio = 0 - limit
-            out[group[1]] = ratio & 0xFFFF
+            v = level - reference + 4 >> 3
+            if v > limit:
+                v = limit
+            elif limit + v < 0:
+                v = 0 - limit
+            out[group[1]] = v & 0xFFFF
         group = ptr8(uint(group) + (group[0] + 2))
     return reference
 
 
 @micropython.viper
-def total_level(cell: ptr32, v: int, logs: object) -> int:
-    """The level of all bins together, with parts shifted down by `v`: Fft's `energy_shift`."""
+def total_power(cell: ptr32, v: int) -> int:
+    """The power of all bins over 2^24, which by Parseval's theorem is under 2^30. `v` is scratch."""
     cell = ptr32(cell)
-    down = v
-    centre = _BIAS - (1 << down >> 1)
     total = 0
-    for _group in range(125):
-        v = cell[0] - centre >> down
+    left = 125
+    while left:
+        v = cell[0] - _ROUNDED >> 12
         total = v * v + total
-        v = cell[1] - centre >> down
+        v = cell[1] - _ROUNDED >> 12
         total = v * v + total
-        v = cell[2] - centre >> down
+        v = cell[2] - _ROUNDED >> 12
         total = v * v + total
-        v = cell[3] - centre >> down
+        v = cell[3] - _ROUNDED >> 12
         total = v * v + total
-        v = cell[4] - centre >> down
+        v = cell[4] - _ROUNDED >> 12
         total = v * v + total
-        v = cell[5] - centre >> down
+        v = cell[5] - _ROUNDED >> 12
         total = v * v + total
-        v = cell[6] - centre >> down
+        v = cell[6] - _ROUNDED >> 12
         total = v * v + total
-        v = cell[7] - centre >> down
+        v = cell[7] - _ROUNDED >> 12
         total = v * v + total
         cell = ptr32(uint(cell) + 32)
-    level = down << 11
-    while total >> 10:
-        total >>= 1
-        level += 1 << 10
-    return level + ptr16(logs)[total]
+        left -= 1
+    return total
 
 
 @micropython.viper
-def bin_levels(
-    cell: ptr32,
-    v: int,
-    places: object,
-    headrooms: object,
-    logs: object,
-    shift: int,
-    floor: int,
-    levels: object,
-) -> int:
-    """Write the levels of bins 1 to 500, plus `shift` and at least `floor`. Return the largest in size."""
+def bin_levels(cell: ptr32, v: int, bins: object, logs: object, floor: int, levels: object) -> int:
+    """Write the levels of bins 1 to 500, plus `v` and at least `floor`, and after them the largest in size.
+
+    Return what `total_power` would, which is nearly free here.
+    """
+    shift = v
     cell = ptr32(cell)
-    place = ptr16(places)
-    headroom = ptr8(headrooms)
+    bin = ptr16(bins)
     log = ptr16(logs)
     out = ptr16(levels)
-    shift += 51 << 10  # the 16 bits of amplitude and 19 of power that are dropped below
-    lowest = 0
-    highest = 0
-    k = 500
-    while k:
-        v = place[k]
-        re = cell[v] - _BIAS
-        im = cell[v + 1] - _BIAS
-        v = im + im ^ im
-        v = re + re ^ re | v
-        if v >> 18:
-            up = headroom[v >> 18]
+    total = lowest = highest = 0
+    while bin[0]:
+        v = cell[0] - _ROUNDED >> 12
+        square = v * v
+        v = cell[1] - _ROUNDED >> 12
+        v = v * v + square
+        total = total + v
+        # That power says how many more bits its parts can keep.
+        level = shift
+        if v < 100:
+            v = cell[0] - _BIAS >> 1
+            square = v * v
+            v = cell[1] - _BIAS >> 1
+            v = v * v + square
+        elif v >> 17:
+            level += 22 << 10
         else:
-            up = headroom[v >> 8] + 10
-        # The larger part is now from 2^13 to 2^14, so the table's index is from 128 to 1024.
-        v = im << up >> 16
-        im = v * v
-        v = re << up >> 16
-        v = log[v * v + im >> 19] + shift
-        v = up * -2048 + v
+            v = cell[0] - _BIAS >> 6
+            square = v * v
+            v = cell[1] - _BIAS >> 6
+            v = v * v + square
+            level += 10 << 10
+        # The table's index is 32 or more, which is within 0.07 dB, for a magnitude of 128 and up.
+        if v >> 18:
+            if v >> 24:
+                v = log[v >> 19] + (21 << 10) + level
+            else:
+                v = log[v >> 13] + (15 << 10) + level
+        else:
+            v = log[v >> 7] + (9 << 10) + level
         if v > highest:
             highest = v
         elif v < lowest:
             if v < floor:
                 v = floor
             lowest = v
-        k -= 1
-        out[k] = v & 0xFFFF
-    if highest + lowest > 0:
-        return highest
-    return 0 - lowest
+        out[bin[0] - 1] = v & 0xFFFF
+        cell = ptr32(uint(cell) + 8)
+        bin = ptr16(uint(bin) + 2)
+    v = 500
+    out[v] = highest
+    if highest + lowest < 0:
+        out[v] = 0 - lowest
+    return total
 
 
 @micropython.viper
 def scale_levels(level: ptr16, gain: int) -> object:
     """Multiply 500 int16 levels by a Q15 `gain`, in place. No product may pass 2^30."""
     level = ptr16(level)
-    for _group in range(125):
+    left = 125
+    while left:
         level[0] = ((level[0] ^ _SIGN) - _SIGN) * gain + 0x4000 >> 15 & 0xFFFF
         level[1] = ((level[1] ^ _SIGN) - _SIGN) * gain + 0x4000 >> 15 & 0xFFFF
         level[2] = ((level[2] ^ _SIGN) - _SIGN) * gain + 0x4000 >> 15 & 0xFFFF
         level[3] = ((level[3] ^ _SIGN) - _SIGN) * gain + 0x4000 >> 15 & 0xFFFF
         level = ptr16(uint(level) + 8)
+        left -= 1

@@ -16,43 +16,37 @@ _SIGN = const(0x8000)
 
 
 @micropython.viper
-def enclose(sample: ptr16, low: int) -> int:
+def enclose(pair: ptr32, seen: int, samples: object) -> int:
     """Find 2^bits counts around the mean that hold every sample. Return bits << 16 | their middle + 32768.
 
-    `low` is scratch. A constant window takes no bits.
+    `pair` is `samples` again, read two at a time. `seen` is scratch. A constant window takes no bits.
     """
-    sample = ptr16(sample)
+    pair = ptr32(pair)
+    sample = ptr16(samples)
     mean = 0
-    for i in range(452, 548, 3):
-        mean += sample[i] ^ _SIGN
-    mean >>= 5
-    low = mean ^ _SIGN
+    for i in range(461, 541, 5):
+        mean = (sample[i] ^ _SIGN) + mean
+    mean >>= 4
+    both = 0x10001
+    signs = both * _SIGN
+    low = mean
+    lows = both * low
     bits = 0
     outside = 0xFFFF
     left = 50
     while left:
-        # Modulo 2^16, which is sound because the range never crosses the ends of int16.
-        seen = sample[0] - low
-        seen = sample[1] - low | seen
-        seen = sample[2] - low | seen
-        seen = sample[3] - low | seen
-        seen = sample[4] - low | seen
-        seen = sample[5] - low | seen
-        seen = sample[6] - low | seen
-        seen = sample[7] - low | seen
-        seen = sample[8] - low | seen
-        seen = sample[9] - low | seen
-        seen = sample[10] - low | seen
-        seen = sample[11] - low | seen
-        seen = sample[12] - low | seen
-        seen = sample[13] - low | seen
-        seen = sample[14] - low | seen
-        seen = sample[15] - low | seen
-        seen = sample[16] - low | seen
-        seen = sample[17] - low | seen
-        seen = sample[18] - low | seen
-        seen = sample[19] - low | seen
-        if seen & outside:
+        # The lower sample borrows from the upper only when it is itself outside.
+        seen = (pair[0] ^ signs) - lows
+        seen = (pair[1] ^ signs) - lows | seen
+        seen = (pair[2] ^ signs) - lows | seen
+        seen = (pair[3] ^ signs) - lows | seen
+        seen = (pair[4] ^ signs) - lows | seen
+        seen = (pair[5] ^ signs) - lows | seen
+        seen = (pair[6] ^ signs) - lows | seen
+        seen = (pair[7] ^ signs) - lows | seen
+        seen = (pair[8] ^ signs) - lows | seen
+        seen = (pair[9] ^ signs) - lows | seen
+        if (seen >> 16 | seen) & outside:
             bits += 1
             outside = outside << 1 & 0xFFFF
             low = mean - (1 << bits >> 1)
@@ -60,86 +54,103 @@ def enclose(sample: ptr16, low: int) -> int:
                 low = 0
             elif low > outside:
                 low = outside
-            low ^= _SIGN
+            lows = both * low
         else:
-            sample = ptr16(uint(sample) + 40)
+            pair = ptr32(uint(pair) + 40)
             left -= 1
-    return bits << 16 | (low ^ _SIGN) + (1 << bits >> 1)
+    return bits << 16 | low + (1 << bits >> 1)
 
 
 @micropython.viper
-def fold(tap: ptr16, sample: ptr16, cells: object, offset: int, down: int) -> object:
-    """Take `offset` off, apply the window, shift down, and transform sets of eight.
+def fold(tap: ptr16, v: int, samples: object, cells: object, down: int) -> object:
+    """Take the offset `v` off, apply the window, shift down, and transform sets of eight.
 
     A weighted sample is then within 2^22. A set's weights sum to 4, so magnitudes leave within 2^24.
     """
+    offset = v
     tap = ptr16(tap)
-    sample = ptr16(sample)
-    block = ptr32(cells)
-    for _set in range(125):
-        near = ((sample[tap[0]] ^ _SIGN) - offset) * tap[1] >> down
-        far = ((sample[tap[8]] ^ _SIGN) - offset) * tap[9] >> down
-        sum0 = near + far
-        step0 = near - far
-        near = ((sample[tap[2]] ^ _SIGN) - offset) * tap[3] >> down
-        far = ((sample[tap[10]] ^ _SIGN) - offset) * tap[11] >> down
-        sum1 = near + far
-        step1 = near - far
-        near = ((sample[tap[4]] ^ _SIGN) - offset) * tap[5] >> down
-        far = ((sample[tap[12]] ^ _SIGN) - offset) * tap[13] >> down
-        sum2 = near + far
-        step2 = far - near
-        near = ((sample[tap[6]] ^ _SIGN) - offset) * tap[7] >> down
-        far = ((sample[tap[14]] ^ _SIGN) - offset) * tap[15] >> down
-        sum3 = near + far
-        step3 = far - near
+    sample = ptr16(samples)
+    lower = ptr32(cells)
+    left = 125
+    while left:
+        v = tap[0]
+        other = ((sample[v] ^ _SIGN) - offset) * tap[1] >> down
+        v = tap[8]
+        v = ((sample[v] ^ _SIGN) - offset) * tap[9] >> down
+        sum0 = other + v
+        step0 = other - v
+        v = tap[2]
+        other = ((sample[v] ^ _SIGN) - offset) * tap[3] >> down
+        v = tap[10]
+        v = ((sample[v] ^ _SIGN) - offset) * tap[11] >> down
+        sum1 = other + v
+        step1 = other - v
+        v = tap[12]
+        other = ((sample[v] ^ _SIGN) - offset) * tap[13] >> down
+        v = tap[4]
+        v = ((sample[v] ^ _SIGN) - offset) * tap[5] >> down
+        sum2 = other + v
+        step2 = other - v
+        v = tap[14]
+        other = ((sample[v] ^ _SIGN) - offset) * tap[15] >> down
+        v = tap[6]
+        v = ((sample[v] ^ _SIGN) - offset) * tap[7] >> down
+        sum3 = other + v
+        step3 = other - v
         tap = ptr16(uint(tap) + 32)
 
-        # The root of a half is 181 / 256 * (1 + 7 / 65536). The small numbers undo the floors' mean loss.
-        near = step1 + step3
-        near = ((near * 7 >> 16) + near) * 181 + 219 >> 8
-        far = step3 - step1
-        far = (((far * 7 >> 16) + far) * 181 + 219 >> 8) + _BIAS
-        even = sum0 + sum2 + _BIAS
-        block[0] = even + sum1 + sum3 + 4
-        block[1] = even - sum1 - sum3
-        block[250] = step0 + near + _BIAS
-        block[251] = far + step2
-        upper = ptr32(uint(block) + 2000)
-        upper[0] = sum0 - sum2 + _BIAS
-        upper[1] = sum3 - sum1 + _BIAS
-        upper[250] = step0 - near + _BIAS
-        upper[251] = far - step2
-        block = ptr32(uint(block) + 8)
+        # Blocks 0 and 1 are reached from `lower`, and 2 and 3 from `upper`. The small numbers undo what the
+        # floors lose on average.
+        upper = ptr32(uint(lower) + 2000)
+        v = sum2 - _BIAS
+        upper[0] = sum0 - v
+        other = sum0 + v + 2 * _BIAS
+        v = sum1
+        upper[1] = sum3 - v + _BIAS
+        v = sum3 + v
+        lower[0] = other + v + 4
+        lower[1] = other - v
+        # The root of a half is 181 / 256 * (1 + 7 / 65536).
+        v = step1 + step3
+        v = ((v * 7 >> 16) + v) * 181 + 219 >> 8
+        lower[250] = step0 + v + _BIAS
+        upper[250] = step0 - v + _BIAS
+        v = step3 - step1
+        v = (((v * 7 >> 16) + v) * 181 + 219 >> 8) + _BIAS
+        lower[251] = step2 + v
+        upper[251] = v - step2
+        lower = ptr32(uint(lower) + 8)
+        left -= 1
 
 
 @micropython.viper
-def separate(cell: ptr32, pairs: object, first_bin: int) -> object:
-    """Part the two real transforms of block 0, and take the weighted mean out of bin 1.
+def separate(cell: ptr32, v: int, pairs: object) -> object:
+    """Part the two real transforms of block 0, and take the weighted mean out of bin 1, which is at `v`.
 
     A part can change its sign here: only magnitudes are kept. They stay within 2^27.
     """
     cell = ptr32(cell)
-    pair = ptr8(pairs)
-    for i in range(0, 124, 2):
-        early = pair[i]
-        late = pair[i + 1]
-        re = cell[early]
-        im = cell[early + 1]
-        mirror_re = cell[late]
-        mirror_im = cell[late + 1]
-        cell[early] = re + mirror_re >> 1
-        cell[early + 1] = (im - mirror_im >> 1) + _BIAS
-        cell[late] = im + mirror_im >> 1
-        cell[late + 1] = (re - mirror_re >> 1) + _BIAS
     # Under a periodic Hann window a constant reaches bins 0 and 1 alone, as 2 to -1.
-    cell[first_bin] = (cell[0] - _BIAS >> 1) + cell[first_bin]
+    cell[v] = (cell[0] - _BIAS >> 1) + cell[v]
     cell[0] = cell[1]
     cell[1] = _BIAS
+    pair = ptr8(pairs)
+    while pair[0]:
+        early = ptr32(uint(cell) + pair[0] * 4)
+        late = ptr32(uint(cell) + pair[1] * 4)
+        re = early[0]
+        v = late[0]
+        early[0] = re + v >> 1
+        re = (re - v >> 1) + _BIAS
+        v = late[1]
+        late[0] = early[1] + v >> 1
+        early[1] = (early[1] - v >> 1) + _BIAS
+        late[1] = re
+        pair = ptr8(uint(pair) + 2)
 
 
 class Fft:
-    """After `run`, bin k's parts are `cells[places[k]]` and the next, less the bias, in 2^`exponent` counts."""
+    """After `run`, bin k's parts are `cells[places[k]]` and the next, less 2^27, in 2^`exponent` counts."""
 
     def __init__(self) -> None:
         cosines = tables.quarter_cosines_q28()
@@ -149,22 +160,20 @@ class Fft:
         self._pairs = tables.mirrored_pairs()
         self.places = tables.places()
         self.exponent = 0
-        self.energy_shift = 0  # shifted down by this, the squares of all parts sum to under 2^30
         self.constant = False
 
     def run(self, samples: array) -> None:
         if len(samples) != WINDOW:
             raise ValueError("a window is 1000 samples")
         cells = self.cells
-        found = enclose(samples, 0)
+        found = enclose(samples, 0, samples)
         bits = found >> 16
         down = max(bits - 7, 0)
-        # Any offset will do, as `separate` mends bins 0 and 1. One near the mean leaves more bits to the rest.
-        fold(self._taps, samples, cells, found & 0xFFFF, down)
+        # Any offset will do, as `separate` mends bins 0 and 1. One near the mean saves bits.
+        fold(self._taps, found & 0xFFFF, samples, cells, down)
         butterflies.first_pass(cells, 0, self._twiddles)
         butterflies.second_pass(cells, 0, self._twiddles)
         butterflies.last_pass(cells, 0)
-        separate(cells, self._pairs, self.places[1])
+        separate(cells, self.places[1], self._pairs)
         self.exponent = down - 12  # the window gains 16 bits, and two passes give back two each
-        self.energy_shift = bits - down + 5
         self.constant = bits == 0

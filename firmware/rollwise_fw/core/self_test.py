@@ -11,11 +11,11 @@ from binascii import crc32
 from rollwise_fw.core import measurement as m
 from rollwise_fw.core import model_file
 from rollwise_fw.core.network import BLOCK_LANES, SCORE_LIMIT, TANH_SEGMENTS, Layer, Network
-from rollwise_fw.core.spectrum import Spectrum
+from rollwise_fw.core.spectrum import BINS, Spectrum, bin_array
 
 # The CRC-32 of the FFT's cells and of the paper's inputs; the fundamental's position, its amplitude, its
 # tone and its second harmonic; and the network's scores.
-KNOWN_ANSWERS = (2529349193, 655279987, 6919, 3901, -55, -363, 302570, 223774, -60486)
+KNOWN_ANSWERS = (4221662543, 593708101, 6919, 3901, -55, -363, 302414, 223773, -60230)
 
 
 def _noise(i: int) -> int:
@@ -42,18 +42,19 @@ def _layer(taps: int, cells: int, width: int, planes: int, right: int) -> Layer:
 
 def _network() -> Network:
     ramp = array("H", range(0, 85 * (TANH_SEGMENTS + 1), 85))
-    return Network([_layer(16, 16, 11, 2, 5), _layer(0, 11, 3, 1, 0)], memoryview(ramp), m.WINDOW // 2)
+    return Network([_layer(16, 16, 11, 2, 5), _layer(0, 11, 3, 1, 0)], memoryview(ramp), BINS)
 
 
 def answers() -> "tuple[int, ...]":
     spectrum, samples, network = Spectrum(), window(), _network()
-    inputs = array("h", bytearray(m.WINDOW))
+    inputs = bin_array()
     cells = array("h", bytearray(2 * m.SIZE))
     # A kernel that relied on memory which the collector does not know of would fail after this.
     gc.collect()
     spectrum.run(samples)
-    spectrum.paper_inputs(inputs)
-    measured = (spectrum.measure_drum(cells), cells[m.AMPLITUDE], cells[m.TONE], cells[m.drum_cell(2)])
+    spectrum.measure_drum(cells, None)
+    tone = cells[m.TONE]
+    measured = (spectrum.measure_drum(cells, inputs), cells[m.AMPLITUDE], tone, cells[m.drum_cell(2)])
     return (crc32(spectrum.cells), crc32(inputs)) + measured + tuple(network.run(inputs))
 
 

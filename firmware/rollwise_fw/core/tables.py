@@ -45,17 +45,24 @@ def taps(cosines: array) -> array:
 
 
 def twiddles(cosines: array) -> array:
-    """For 25 columns and outputs 1 to 4: the Q17 cosine and sine, each plus one."""
-    table = array("I", range(200))
-    for i in range(len(table)):
-        column, output, lag = i >> 3, (i >> 1 & 3) + 1, 250 * (i & 1)
-        table[i] = ((1 << 28) + _cos_q28(cosines, 8 * column * output - lag) + 1024) >> 11
+    """For 25 columns and outputs 1 and 2: cos, sin, s72 cos and -s72 sin, where s72 is sin 72 degrees.
+
+    Each is Q17, as 8192 * coarse + fine, and both are stored + 4096.
+    """
+    table = array("H")
+    for column in range(25):
+        for angle in (8 * column, 16 * column):
+            cos, sin = _cos_q28(cosines, angle), _cos_q28(cosines, angle - 250)
+            for factor in (cos, sin, cos * cosines[50] >> 28, -sin * cosines[50] >> 28):
+                coarse, fine = divmod((factor + 1024 >> 11) + 4096, 8192)
+                table.append(coarse + 4096)
+                table.append(fine)
     return table
 
 
 def _place(k2: int) -> int:
-    """Where a 125-point transform leaves output `k2`: at its base-5 digits reversed."""
-    return 2 * (k2 % 5 * 25 + k2 // 5 % 5 * 5 + k2 // 25)
+    """Where a 125-point transform leaves output `k2`: at its base-5 digits, of -2 to 2, reversed."""
+    return 2 * (k2 % 5 * 25 + (k2 + 2) // 5 % 5 * 5 + (k2 + 12) // 25 % 5)
 
 
 def places() -> array:
@@ -74,26 +81,25 @@ def places() -> array:
     return table
 
 
-def mirrored_pairs() -> bytes:
-    """The places of outputs k2 and 125 - k2, the earlier first."""
-    return bytes(place for k2 in range(1, 63) for place in sorted((_place(k2), _place(BLOCK - k2))))
-
-
-def logs() -> array:
-    """1024 * log2(i + 0.5) for i from 0 to 1024, by summing ln((i + 0.5) / (i - 0.5)) as a series."""
-    table = _zeros(1025)
-    total_q24 = -1 << 24
-    for i in range(1, 1025):
-        for odd in range(1, 12 if i < 8 else 4, 2):
-            total_q24 += (_LOG2_E_Q28 >> 3) // (odd * (2 * i) ** odd)
-        table[i] = (total_q24 + (1 << 13)) >> 14
+def bins(places: array) -> array:
+    """The bin of each pair of cells, and then a zero."""
+    table = _zeros(len(places))
+    for k in range(1, len(places)):
+        table[places[k] // 2] = k
     return table
 
 
-def headrooms() -> bytearray:
-    """13 less the bit length of i, for i under 1024."""
-    table = bytearray(1024)
-    table[0] = 13
-    for i in range(1, 1024):
-        table[i] = table[i >> 1] - 1
+def mirrored_pairs() -> bytes:
+    """The places of outputs k2 and 125 - k2, the earlier first, and then a zero."""
+    return bytes(place for k2 in range(1, 63) for place in sorted((_place(k2), _place(BLOCK - k2)))) + b"\0"
+
+
+def logs() -> array:
+    """1024 * log2(i + 0.5) for i under 2048, by summing ln((i + 0.5) / (i - 0.5)) as a series."""
+    table = _zeros(2048)
+    total_q24 = -1 << 24
+    for i in range(1, 2048):
+        for odd in range(1, 12 if i < 8 else 4, 2):
+            total_q24 += (_LOG2_E_Q28 >> 3) // (odd * (2 * i) ** odd)
+        table[i] = (total_q24 + (1 << 13)) >> 14
     return table
