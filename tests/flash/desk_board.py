@@ -52,7 +52,7 @@ class DeskBoard:
         self.rom = Rom(chip, self.flash)
         self.cut_at = 0  # the flash write, counted from a reset, in which the power fails
         self.spoil = lambda code: code
-        self.received_bytes = self.watchdog_resets = 0
+        self.received_bytes = self.watchdog_resets = self.stopped_s = 0
         self.firmware = self._interpreter = self._thread = None
 
     def plug_in(self):
@@ -142,7 +142,8 @@ class DeskBoard:
         if data.startswith(SYNC) and self._state != self._in_rom:
             self._state, self.firmware, self._frame = self._in_rom, None, None
         if self.firmware and self._state != self._running:
-            self.firmware.stall(len(data) / 11520)
+            self.firmware.stall(cost_s := len(data) / 11520 + 0.01)  # the wire, and a USB round trip
+            self.stopped_s += cost_s
             if self.firmware.machine.watchdog_expired():
                 self.watchdog_resets += 1
                 self._reset()

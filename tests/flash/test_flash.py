@@ -59,10 +59,11 @@ def test_the_command_updates_running_firmware_and_keeps_its_model(cli, desk, ima
     board = desk(image=image("esp32"))
     run(board)
     board.plug_in()
-    assert board.firmware.machine.watchdog_ms
+    watchdog_s = board.firmware.machine.watchdog_ms / 1000
     config = saved(tmp_path / "config.json", b'\xef\xbb\xbf{"cab": null}')
     assert "SIMULATED" in cli("flash", "--port", board.port, "--model", "demo", "--config", config)
     board.unplug()
+    assert board.stopped_s > watchdog_s
     assert run(board).card.simulated
     files = board.started_files()
     assert files["model.bin"] == RollerModel.load(DEMO).device_bytes()
@@ -139,6 +140,15 @@ def test_a_model_that_the_board_refuses_fails_the_final_check(desk, image):
     board.run("with open('/rollwise_a/model.bin', 'w') as file: file.write('damaged')")
     with pytest.raises(RollwiseError, match=r"model\.bin was refused"):
         run(board)
+
+
+def test_a_refused_erasure_sets_no_model_aside_for_later(desk, image, tmp_path):
+    board = desk(image=image("esp32"))
+    run(board, model=DEMO)
+    board.run("open('/notes', 'w').close()")
+    with pytest.raises(RollwiseError, match="unchanged"):
+        run(board, answer=False, image=saved(tmp_path / "image.bin", image("esp32")))
+    assert run(desk(image=image("esp32"))).model_crc32 is None  # the same board, erased by other means
 
 
 @pytest.mark.parametrize("option", ["--model", "--image", "--config"])

@@ -64,7 +64,7 @@ def test_a_tone_keeps_its_true_frequency_on_both_channels(chip, errors, tmp_path
     assert frequency_hz(table, "drum_g") == pytest.approx(50, abs=0.02)
     assert frequency_hz(table, "cab_g") == pytest.approx(50, abs=0.02)
     assert table.drum_g.std() == pytest.approx(5 * np.sqrt(1.01 / 2), rel=0.002)
-    assert not flags(tmp_path / "pass.csv").any()
+    assert not (flags(tmp_path / "pass.csv") & (GAP | CLIPPED)).any() and table.cab_g.notna().all()
 
 
 def test_a_knock_is_at_the_same_time_in_both_channels(tmp_path):

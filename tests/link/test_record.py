@@ -71,7 +71,7 @@ def test_raw_readings_with_their_temperature_and_moisture(tmp_path):
 def test_a_table_that_the_user_edited_keeps_its_rows_and_columns(tmp_path):
     (tmp_path / "old.csv").touch()
     (tmp_path / "passes.csv").write_text(
-        "Recording;Lane;Pass;Compaction_Percent;Note\nold.csv;1;4;94,2;a, b\n"
+        "Recording;Lane;Pass;Compaction_Percent;Note;Simulated\nold.csv;1;4;94,2;a, b;yes\n"
     )
     session(tmp_path, ["", "", "95.5"])
     assert rows(tmp_path) == [("1", 4, 94.2), ("1", 5, 95.5)]
@@ -119,6 +119,24 @@ def test_a_dead_drum_sensor_is_refused_before_any_question(tmp_path):
     with pytest.raises(RollwiseError, match="rollwise doctor"):
         session(tmp_path / "strip", [pytest.fail], board)
     assert not (tmp_path / "strip").exists()
+
+
+def test_emulated_passes_never_join_real_ones(tmp_path):
+    (tmp_path / "old.csv").touch()
+    (tmp_path / "passes.csv").write_text("recording,lane,pass,compaction_percent\nold.csv,1,1,94\n")
+    with pytest.raises(RollwiseError, match="lists real passes"):
+        session(tmp_path, [pytest.fail])
+
+
+def test_a_timed_pass_ends_even_if_the_sensors_die(tmp_path):
+    board = light_board(tone(3000))
+
+    def start():
+        board.at(board.time_s + 20, lambda: (board.drum.unplug(), board.cab.unplug()))
+
+    with pytest.raises(RollwiseError, match="gives no samples"):
+        session(tmp_path, ["", "", start, "95"], board, seconds=40)
+    assert rows(tmp_path) == [("1", 1, 95)]
 
 
 def test_a_board_that_vanishes_keeps_the_pass_and_its_readings(tmp_path):

@@ -35,16 +35,18 @@ class PassFile:
         self._timeline = Timeline(self._rates_hz)
         self._limit_ticks = round(limit_s * RATE_HZ)
         self._file = path.open("xb", buffering=0)
-        self._synced_ticks = 0
+        self._synced_ticks = self._statuses = 0
         self._append("time_s,drum_g,cab_g\n" if self.has_cab else "time_s,drum_g\n")
 
     @property
     def is_full(self) -> bool:
-        return self._timeline.next_tick >= self._limit_ticks
+        overdue = (self._statuses - 3) * RATE_HZ > self._limit_ticks  # a dead sensor never fills it
+        return overdue or self._timeline.next_tick >= self._limit_ticks
 
     def add(self, message: Message) -> None:
         match message:
             case Status():
+                self._statuses += 1
                 self._rates_hz = self._measured(message)
                 self._timeline.set_rates(self._rates_hz)
             case Window():
@@ -134,12 +136,9 @@ class Capture:
             return self._file
 
     def wait_until_full(self) -> None:
-        while True:
-            with self._changed:  # in short waits, since Ctrl-C does not end a long one on Windows
-                if self._changed.wait_for(lambda: self._file is None, 0.2):
-                    return
-                if self._status and not self._status.drum.running:
-                    return
+        with self._changed:
+            while self._file:
+                self._changed.wait(0.2)  # Ctrl-C does not end a long wait on Windows
 
     def stop(self) -> None:
         with self._changed:

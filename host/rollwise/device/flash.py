@@ -53,18 +53,15 @@ def flash(port: str | None, request: Request, user: Dialogue) -> Greeting:
     other_ports = set(board_ports()) - {port}
     files |= _firmware_files()
 
+    installed = None
     with stopped_board(port, RUNNING_PATIENCE_S) as repl:
+        chip = _ready_chip(repl) if repl else None
         contents = survey(repl) if repl else None
-        chip = _ready_chip(repl) if repl and not request.image else None
-        if repl and contents and chip:
+        if repl and contents and chip and not request.image:
             _check_configuration(request, files, chip)
             if MAIN_FILE in contents.others:
                 _ask(user, f"The board on {port} runs another program. Replace its {MAIN_FILE}?")
-            installed = _copy(repl, files, user)
-        else:
-            installed = None
-            if repl and contents:
-                _set_aside(repl, contents)
+            installed = _copy(repl, contents, files, user)
 
     if installed is None:
         port = _after_restart(port, other_ports)
@@ -76,12 +73,9 @@ def flash(port: str | None, request: Request, user: Dialogue) -> Greeting:
                     f"MicroPython was written, but does not answer on {port}. "
                     "Press the board's reset button, and flash again."
                 )
-            installed = _copy(repl, files, user)
+            installed = _copy(repl, survey(repl), files, user)
 
-    with Link(_after_restart(port, other_ports)) as link:
-        greeting = link.wait_for_greeting()
-    _check_greeting(greeting, installed.get(MODEL_FILE))
-    return greeting
+    return _checked_greeting(_after_restart(port, other_ports), installed.get(MODEL_FILE))
 
 
 def _users_files(request: Request) -> dict[str, bytes]:
@@ -165,25 +159,26 @@ def _install_micropython(
     except RollwiseError:
         bootloader.leave()
         raise
+    if contents:
+        _set_aside(contents)
     user.note(f"Installing MicroPython {MICROPYTHON} on the {chip.name}.")
     with user.progress("Writing MicroPython") as progress:
         bootloader.write(image, progress)
 
 
-def _aside_folder(repl: Repl) -> Path:
-    return cache_folder() / "boards" / repl.unique_id()
+def _aside_folder(contents: Contents) -> Path:
+    return cache_folder() / "boards" / contents.board_id
 
 
-def _set_aside(repl: Repl, contents: Contents) -> None:
+def _set_aside(contents: Contents) -> None:
     """Keep the model and the configuration on disk, so that they outlast an erasure that is interrupted."""
     for name, data in contents.users_files.items():
-        write_atomically(_aside_folder(repl) / name, data)
+        write_atomically(_aside_folder(contents) / name, data)
 
 
-def _copy(repl: Repl, files: dict[str, bytes], user: Dialogue) -> dict[str, bytes]:
+def _copy(repl: Repl, contents: Contents, files: dict[str, bytes], user: Dialogue) -> dict[str, bytes]:
     """Install `files` with what the board is to keep, and return them all."""
-    contents, aside = survey(repl), _aside_folder(repl)
-    kept = contents.users_files
+    kept, aside = contents.users_files, _aside_folder(contents)
     if contents.folder is None:
         kept = {name: (aside / name).read_bytes() for name in USERS_FILES if (aside / name).is_file()}
     for name in sorted(kept.keys() - files.keys()):
@@ -202,7 +197,14 @@ def _after_restart(port: str, other_ports: set[str]) -> str:
     return wait_for_port(port, other_ports)
 
 
-def _check_greeting(greeting: Greeting, model: bytes | None) -> None:
+def _checked_greeting(port: str, model: bytes | None) -> Greeting:
+    with Link(port) as link:
+        try:
+            greeting = link.wait_for_greeting()
+        except RollwiseError:
+            raise RollwiseError(
+                "The files were copied, but the firmware does not answer. `rollwise doctor` will say why."
+            ) from None
     model_crc32 = int.from_bytes(model[-4:], "little") if model else None
     if greeting.problem:
         trouble = f"refused a file ({greeting.problem}). Flash again with a good --model or --config"
@@ -213,5 +215,5 @@ def _check_greeting(greeting: Greeting, model: bytes | None) -> None:
     elif greeting.model_crc32 != model_crc32:
         trouble = "does not run the model that was copied. Flash again"
     else:
-        return
+        return greeting
     raise RollwiseError(f"The files were copied, but the board {trouble}.")

@@ -21,6 +21,7 @@ _NEW_MAIN = "/rollwise.new"
 
 @dataclass(frozen=True)
 class Contents:
+    board_id: str
     folder: str | None  # the one that runs; None if Rollwise is not installed
     users_files: dict[str, bytes]  # its model and configuration
     others: list[str]  # names in the top folder that are not Rollwise's
@@ -35,7 +36,7 @@ def survey(repl: Repl) -> Contents:
         ours.add("boot.py")
     found = {name: repl.read(f"{folder}/{name}") for name in USERS_FILES} if folder else {}
     users_files = {name: data for name, data in found.items() if data is not None}
-    return Contents(folder, users_files, sorted(set(repl.names()) - ours))
+    return Contents(repl.unique_id(), folder, users_files, sorted(set(repl.names()) - ours))
 
 
 def install(repl: Repl, old: str | None, files: dict[str, bytes], progress: Progress = silent) -> None:

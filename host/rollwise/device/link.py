@@ -33,10 +33,11 @@ class Link:
     def __init__(self, port: str | Any | None = None) -> None:
         port = find_port() if port is None else port
         self._opened = isinstance(port, str)
-        self.name = port if self._opened else "the emulated board"
+        self.name: str = port if isinstance(port, str) else "the emulated board"
         # A socket does not say how much is waiting: ask it for much, and wait little.
         self._least_bytes = 4096 if "://" in self.name else 1
-        self._stream = open_port(port, 0.1 if self._least_bytes == 1 else 0.01) if self._opened else port
+        timeout_s = 0.1 if self._least_bytes == 1 else 0.01
+        self._stream: Any = open_port(self.name, timeout_s) if self._opened else port
         self.greeting: Greeting | None = None  # since the board last started
         self._decoder = Decoder()
         self._received_bytes = 0

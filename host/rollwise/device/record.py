@@ -54,9 +54,10 @@ def record_strip(link: Link, strip: StripFolder, user: Keyboard, seconds: float 
     marks: dict[str, object] = {"simulated": "true"} if "emulated" in greeting.runtime.lower() else {}
     with Capture(link, user.note) as capture, suppress(EOFError):
         capture.check()
+        strip.prepare(simulated=bool(marks))
         question = "The gauge shows percent, kg/m3, g/cm3 or pcf [percent]: "
         unit = unit or user.until_valid(question, _parse_unit)
-        if unread := strip.unread_pass():
+        for unread in strip.unread_passes():
             user.note(f"{unread.file_name} has no gauge readings yet.")
             _take_readings(strip, unread, unit, marks, user)
         lane = strip.last_lane()
@@ -74,7 +75,6 @@ def _record_pass(
     capture: Capture, strip: StripFolder, made: Pass, user: Keyboard, seconds: float | None
 ) -> bool:
     user.ask(f"Lane {made.lane}, pass {made.number}. Press Enter as the drum reaches the strip. ")
-    strip.folder.mkdir(parents=True, exist_ok=True)
     file = capture.start(strip.folder / made.file_name, seconds or MAX_PASS_S)
     try:
         if seconds:

@@ -8,10 +8,11 @@ import struct
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager, redirect_stdout, suppress
-from typing import Any
+from typing import Any, cast
 
 from mpremote.transport import TransportError, TransportExecError
 from mpremote.transport_serial import SerialTransport
+from serial import SerialBase
 
 from rollwise.device.ports import PortError, close_port, open_port
 from rollwise.errors import RollwiseError
@@ -154,7 +155,7 @@ def stopped_board(port: str, patience_s: float) -> Iterator[Repl | None]:
     finally:
         if transport.in_raw_repl:
             _restart(transport)
-        close_port(transport.serial)
+        close_port(cast("SerialBase", transport.serial))
 
 
 def _interrupt(transport: SerialTransport, patience_s: float) -> bool:

@@ -1,6 +1,7 @@
 """A test strip's folder as `record` fills it: one recording for each pass, and the PASSES table."""
 
 import re
+import tempfile
 from dataclasses import dataclass
 from pathlib import Path, PureWindowsPath
 
@@ -8,7 +9,7 @@ import numpy as np
 
 from rollwise.errors import RollwiseError
 from rollwise.files import write_atomically
-from rollwise.roller.passes import COLUMNS, PLAUSIBLE_PERCENT
+from rollwise.roller.passes import COLUMNS, PLAUSIBLE_PERCENT, read_passes
 from rollwise.tables import Table, cells, csv_text, read_table
 
 PERCENT = "percent"
@@ -42,6 +43,22 @@ class StripFolder:
         self.folder = folder
         self.table_path = folder / "passes.csv"
 
+    def prepare(self, simulated: bool) -> None:
+        """Find out now, and not once the roller is moving, whether these recordings can go here."""
+        if self.table_path.exists() and read_passes(self.table_path).simulated != simulated:
+            held, coming = ("real", "an emulated") if simulated else ("simulated", "a real")
+            raise RollwiseError(
+                f"{self.table_path} lists {held} passes, and this is {coming} board. "
+                "Give another folder with --out."
+            )
+        try:
+            self.folder.mkdir(parents=True, exist_ok=True)
+            tempfile.TemporaryFile(dir=self.folder).close()
+        except OSError as error:
+            raise RollwiseError(
+                f"Cannot write in {self.folder}: {error.strerror}. Give another --out."
+            ) from None
+
     def gauge_unit(self) -> str | None:
         """The unit of the readings so far."""
         table = self._table()
@@ -66,18 +83,17 @@ class StripFolder:
         alike = [each for each in passes if each.lane.casefold() == lane.casefold()]
         return Pass(alike[0].lane if alike else lane, 1 + max((each.number for each in alike), default=0))
 
-    def unread_pass(self) -> Pass | None:
-        """The newest pass, if the table does not have it."""
-        passes, table = self._recorded(), self._table()
+    def unread_passes(self) -> list[Pass]:
+        """Those that were recorded, but are not in the table."""
+        table = self._table()
         listed = {PureWindowsPath(text).name for text in table.text("recording")} if table else set()
-        return passes[-1] if passes and passes[-1].file_name not in listed else None
+        return [made for made in self._recorded() if made.file_name not in listed]
 
     def add_rows(self, made: Pass, spots: list[dict[str, object]]) -> None:
         table = self._table()
         columns = list(table.columns) if table else list(COLUMNS[:3])
-        rows: list[dict[str, object]] = []
-        if table:
-            rows += [dict(zip(columns, row, strict=True)) for row in table.plain_rows()]
+        old_rows = table.plain_rows() if table else []
+        rows: list[dict[str, object]] = [dict(zip(columns, row, strict=True)) for row in old_rows]
         for spot in spots:
             row = {"recording": made.file_name, "lane": made.lane, "pass": made.number, **spot}
             rows.append({(table.find(name) if table else None) or name: cell for name, cell in row.items()})
