@@ -23,15 +23,15 @@ KEPT_SAMPLES = const(RING_SAMPLES - 256)
 
 _NOMINAL_DHZ = 10 * m.RATE_HZ
 _NOMINAL_PERIOD_US = 1_000_000 // m.RATE_HZ
-_SHORTEST_BASELINE_US = 400_000
-_BASELINE_US = 4_000_000  # the rate is measured over one to two of these
-_RETRY_MS = 250
-_SURVEY_SAMPLES = 500
+_SHORTEST_BASELINE_US = const(400_000)
+_BASELINE_US = const(4_000_000)  # the rate is measured over one to two of these
+_RETRY_MS = const(250)
+_SURVEY_SAMPLES = const(500)
 
-_OFF = 0
-_RESETTING = 1
-_WARMING = 2
-_RUNNING = 3
+_OFF = const(0)
+_RESETTING = const(1)
+_WARMING = const(2)
+_RUNNING = const(3)
 
 _SAW_MISSING = const(1)
 _SAW_RAIL = const(2)
@@ -60,8 +60,8 @@ class Channel:
     def __init__(self, sensor: icm42688.Icm42688, axis: int, clock: "Any") -> None:
         self.sensor = sensor
         self.axis = axis
-        self.ring = array("h", bytes(2 * RING_SAMPLES))
-        self.window = array("h", bytes(2 * m.WINDOW))
+        self.ring = array("h", range(RING_SAMPLES))  # a range needs no second buffer of this size
+        self.window = array("h", range(m.WINDOW))
         self.survey = array("I", bytes(24))  # see icm42688.survey
         self.count = 0  # samples so far, the lost ones included
         self.rate_dhz = _NOMINAL_DHZ

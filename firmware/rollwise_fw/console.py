@@ -2,25 +2,26 @@
 
 from rollwise_fw.core import protocol
 from rollwise_fw.core.protocol import Frame, FrameQueue
+from rollwise_fw.core.viper import const
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
 
-_QUEUE_BYTES = 2048
-_INPUT_BYTES = 260  # MicroPython's ring
+_QUEUE_BYTES = const(2048)
+_INPUT_BYTES = const(260)  # MicroPython's ring
 
 # All output passes a UART, even on native USB. A write that overfills its FIFO sleeps for 10 ms and
 # returns with it nearly empty. Paced chunks leave it full, so the line stays busy while the loop works.
-_CHUNK_BYTES = 64
+_CHUNK_BYTES = const(64)
 _BYTE_US = 10_000_000 // protocol.BAUD + 1
 _FIFO_US = 128 * _BYTE_US
 
 # A write to native USB blocks for 500 ms when its buffer is full, and polling does not tell. So no more
 # than that buffer holds is ever unacknowledged. A UART has no flow control, and needs none of this.
-_USB_BUFFER_BYTES = 256
-_SETTLED_MS = 100  # a host that acknowledges this long after the last write has read all of it
-_ABSENT_MS = 2000
+_USB_BUFFER_BYTES = const(256)
+_SETTLED_MS = const(100)  # a host that acknowledges this long after the last write has read all of it
+_ABSENT_MS = const(2000)
 _RAW_SWITCHES = (protocol.RAW_ON, protocol.RAW_OFF)
 
 
@@ -47,6 +48,7 @@ class Console:
         self._credit_bytes = _USB_BUFFER_BYTES
         self._started_ms = self._written_ms = clock.ticks_ms()
         self._drained_us = clock.ticks_us()
+        self._readable()  # the first poll allocates its result
 
     def start_clock(self) -> None:
         self._started_ms = self._clock.ticks_ms()

@@ -9,6 +9,7 @@ from rollwise_fw.console import Console
 from rollwise_fw.core import measurement as m
 from rollwise_fw.core import protocol
 from rollwise_fw.core import verdict as v
+from rollwise_fw.core.viper import const
 from rollwise_fw.drivers.gnss import KINDS, Gnss
 from rollwise_fw.drivers.level_bar import LevelBar
 from rollwise_fw.drivers.mlx90614 import Mlx90614
@@ -18,13 +19,13 @@ if TYPE_CHECKING:
     from collections.abc import Callable
     from typing import Any
 
-_LINK_MS = 30
-_STATUS_MS = 1000
-_RAW_SAMPLES = 256  # divides the ring, so a frame never wraps
-_RESULT_BYTES = 512  # of the queue, which raw samples and sentences leave free
-_RAW_SENTENCE_MS = 450  # beside raw samples, the line has room for two fixes a second
-_SENTENCES_PER_STEP = 8
-_SAME_INSTANT_SAMPLES = 4
+_LINK_MS = const(30)
+_STATUS_MS = const(1000)
+_RAW_SAMPLES = const(256)  # divides the ring, so a frame never wraps
+_RESULT_BYTES = const(512)  # of the queue, which raw samples and sentences leave free
+_RAW_SENTENCE_MS = const(450)  # beside raw samples, the line has room for two fixes a second
+_SENTENCES_PER_STEP = const(8)
+_SAME_INSTANT_SAMPLES = const(4)
 
 
 class Loop:

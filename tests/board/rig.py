@@ -73,16 +73,21 @@ def fix(time_s):
 class Host:
     def __init__(self, board, raw=False, acknowledges=True):
         self.board, self.decoder, self.messages = board, Decoder(), []
+        self.received = bytearray()
         self._acknowledges = acknowledges
         if raw:
             board.write(protocol.command(protocol.GREET) + protocol.command(protocol.RAW_ON))
 
+    def read(self):
+        data = self.board.read(self.board.in_waiting)
+        self.received += data
+        self.messages += self.decoder.feed(data)
+        if self._acknowledges:
+            self.board.write(self.decoder.acknowledgement())
+
     def listen(self, until_s=np.inf):
-        board = self.board
-        while not board.ended and board.time_s < until_s:
-            self.messages += self.decoder.feed(board.read(board.in_waiting))
-            if self._acknowledges:
-                board.write(self.decoder.acknowledgement())
+        while not self.board.ended and self.board.time_s < until_s:
+            self.read()
         return self
 
     def all(self, kind):

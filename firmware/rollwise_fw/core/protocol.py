@@ -7,7 +7,7 @@ one allocates nothing.
 import struct
 from array import array
 
-from rollwise_fw.core.viper import micropython, ptr8, ptr16
+from rollwise_fw.core.viper import const, micropython, ptr8, ptr16
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -40,10 +40,10 @@ REPEAT = 4  # answered by an ECHO frame
 MAX_COMMAND_BYTES = 64
 
 # Every byte from the host is above 127: never Ctrl-C, and ignored by a board that sits at its prompt.
-_ACKNOWLEDGE = 0x80  # plus 0 to 63 units read
-_NIBBLE = 0xC0
-_BEGIN = 0xD0  # plus the kind
-_END = 0xE0
+_ACKNOWLEDGE = const(0x80)  # plus 0 to 63 units read
+_NIBBLE = const(0xC0)
+_BEGIN = const(0xD0)  # plus the kind
+_END = const(0xE0)
 ACKNOWLEDGED_UNIT_BYTES = 4
 
 

@@ -1,16 +1,17 @@
 """Melexis MLX90614 infrared thermometer on SMBus."""
 
 from rollwise_fw.core.protocol import crc8
+from rollwise_fw.core.viper import const
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
 
 BUS_HZ = 100_000
-_ADDRESS = 0x5A
-_OBJECT = 0x07
-_ERROR = 0x80
-_REST_CALLS = 20  # an exception allocates, so a thermometer that is not there is asked seldom
+_ADDRESS = const(0x5A)
+_OBJECT = const(0x07)
+_ERROR = const(0x80)
+_REST_CALLS = const(20)  # an exception allocates, so a thermometer that is not there is asked seldom
 
 
 class Mlx90614:

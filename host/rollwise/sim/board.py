@@ -73,7 +73,7 @@ class EmulatedBoard:
         self._accelerometers = {"drum": self.drum} | ({"cab": self.cab} if self.cab else {})
         self.machine = Machine(clock, wiring, self._accelerometers, self.thermometer, receiver)
         self.console = Console(clock, usb=wiring["host"]["console"] == "usb")
-        self._port = _Port(chip, self.machine, self.console, self.files)
+        self.port = _Port(chip, self.machine, self.console, self.files)
         self._analyzer = lambda model: _TimedAnalyzer(analyzer(model), clock, 0 if unit_known else NO_UNIT)
         self._firmware: firmware.Board | None = None  # None at the prompt
         self._events: list[tuple[float, int, Callable[[], object]]] = []
@@ -89,7 +89,7 @@ class EmulatedBoard:
     @property
     def ended(self) -> bool:
         """The recording is over, and all that the board had to say has been read."""
-        return self._finished and not self.console.to_host
+        return self._finished
 
     @property
     def in_waiting(self) -> int:
@@ -104,7 +104,9 @@ class EmulatedBoard:
             part = waiting[: size - len(data)]
             del waiting[: len(part)]
             data += part
-            if len(data) == size or self._finished or self._clock.now_us >= deadline_us:
+            # Past the end, the host gets its turn to acknowledge before the board's silence counts.
+            over = self._finished or (data and self._is_over())
+            if len(data) == size or over or self._clock.now_us >= deadline_us:
                 return bytes(data)
             self.step()
 
@@ -128,7 +130,7 @@ class EmulatedBoard:
     def run_for(self, duration_s: float) -> None:
         """Let time pass with the port open and nobody reading."""
         end_s = self.time_s + duration_s
-        while self.time_s < end_s and not self._finished:
+        while self.time_s < end_s and not self._is_over():
             self.step()
 
     def stall(self, duration_s: float) -> None:
@@ -152,17 +154,20 @@ class EmulatedBoard:
             self.restart()
         for chip in self._accelerometers.values():
             chip.sample()
-        over = clock.now_us >= clock.end_us
+        over = self._is_over()
         if clock.now_us >= self._collection_due_us:
             self._collection_due_us = clock.now_us + _COLLECTION_EVERY_US
-            self._port.collect()
+            clock.now_us += _COLLECTION_US
         clock.now_us += _STEP_US
         if self._firmware:
             self._firmware.step()
-        self._finished = over and self.console.written_bytes == written_bytes
+        self._finished = over and self.console.written_bytes == written_bytes and not self.console.to_host
+
+    def _is_over(self) -> bool:
+        return self._clock.now_us >= self._clock.end_us
 
     def _start_firmware(self) -> None:
-        self._firmware = firmware.Board(self._port, self._analyzer)
+        self._firmware = firmware.Board(self.port, self._analyzer)
         self._firmware.start()
         self._tape.start()  # if no sensor has been started
 
@@ -199,8 +204,8 @@ class _Port:
     def free_heap_bytes(self) -> int:
         return _FREE_HEAP_BYTES
 
-    def collect(self) -> None:
-        self.clock.now_us += _COLLECTION_US
+    def unload(self, *modules: object) -> None:
+        """The host shares them, so they stay."""
 
 
 class _TimedAnalyzer:
