@@ -5,6 +5,7 @@ import sys
 import tempfile
 import zlib
 from array import array
+from importlib import import_module
 from pathlib import Path
 
 import numpy as np
@@ -51,10 +52,10 @@ def sound_files() -> list[bytes]:
 
 
 def main() -> None:
-    import atheris  # pyright: ignore[reportMissingImports]
+    atheris = import_module("atheris")  # not a dependency: it installs on few platforms
 
     with atheris.instrument_imports(include=["rollwise_fw"]):
-        import rollwise_fw.core.model_file  # noqa: F401
+        import_module("rollwise_fw.core.model_file")
 
     with tempfile.TemporaryDirectory() as corpus:
         for index, data in enumerate(sound_files()):

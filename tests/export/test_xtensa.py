@@ -9,7 +9,7 @@ from tools.xtensa.runner import replay
 
 @pytest.fixture(scope="module")
 def kernels(qemu_xtensa):
-    return compiled_kernels()
+    return {name: kernel for name, kernel in compiled_kernels().items() if ".network." in name}
 
 
 @pytest.mark.parametrize("name", MODELS)

@@ -12,7 +12,7 @@ from rollwise_fw.core.viper import const, micropython, ptr8, ptr16, ptr32, uint
 
 MAX_CELLS = const(511)  # 511 cells * 16384 * 255 is just under 2^31
 CELL_ONE = const(16384)
-BLOCK_LANES = const(20)
+BLOCK_LANES = const(40)
 TANH_SEGMENTS = const(384)  # of 1/64 each; from 6 on, tanh rounds to 1
 TANH_INPUT_ONE = const(65536)
 SCORE_LIMIT = const(0x20000000)  # scores saturate here, so that reading one allocates nothing
@@ -31,10 +31,8 @@ def gather(tap: ptr16, x: int, inputs: object, cells: object, first: int) -> obj
     left = x
     while left:
         x = (source[tap[0]] ^ 0x8000) - tap[1]
-        if x >> 31:
-            x = 0
-        if tap[2] - x >> 31:
-            x = tap[2]
+        if (tap[2] - x | x) >> 31:
+            x = 0 if x < 0 else tap[2]
         cell[0] = tap[3] * x
         cell = ptr16(uint(cell) + 2)
         tap = ptr16(uint(tap) + 8)
@@ -45,8 +43,8 @@ def gather(tap: ptr16, x: int, inputs: object, cells: object, first: int) -> obj
 def dense(w: ptr8, x: int, cells: object, sums: object, lanes: int) -> object:
     """Multiply `x` cells by a matrix of cells by lanes, stored + 128. Each sum is within 2^30.
 
-    Lanes go twenty at a time, which costs eight Xtensa instructions a product. The last block reads up to
-    19 bytes past the matrix, and writes sums that nobody reads.
+    A product costs eight Xtensa instructions and the loop over thirty, hence forty lanes at a time. The
+    last block may read a few bytes past the matrix, and writes sums that nobody reads.
     """
     first = ptr16(cells)
     first[x] = 0xFFFF  # no cell's value: it ends the loops, for less than counting would cost
@@ -56,42 +54,58 @@ def dense(w: ptr8, x: int, cells: object, sums: object, lanes: int) -> object:
     while left > 0:
         s0 = s1 = s2 = s3 = s4 = s5 = s6 = s7 = s8 = s9 = 0
         s10 = s11 = s12 = s13 = s14 = s15 = s16 = s17 = s18 = s19 = 0
+        s20 = s21 = s22 = s23 = s24 = s25 = s26 = s27 = s28 = s29 = 0
+        s30 = s31 = s32 = s33 = s34 = s35 = s36 = s37 = s38 = s39 = 0
         total = 0
+        over_4 = left > 4
+        over_20 = left > 20
         w = block
         cell = first
         x = cell[0] - CELL_ONE
-        if left <= 4:  # most output layers
-            while x <= CELL_ONE:
-                total = x + total
-                s0 = w[0] * x + s0
-                s1 = w[1] * x + s1
-                s2 = w[2] * x + s2
-                s3 = w[3] * x + s3
-                w = ptr8(uint(w) + lanes)
-                cell = ptr16(uint(cell) + 2)
-                x = cell[0] - CELL_ONE
         while x <= CELL_ONE:
             total = x + total
             s0 = w[0] * x + s0
             s1 = w[1] * x + s1
             s2 = w[2] * x + s2
             s3 = w[3] * x + s3
-            s4 = w[4] * x + s4
-            s5 = w[5] * x + s5
-            s6 = w[6] * x + s6
-            s7 = w[7] * x + s7
-            s8 = w[8] * x + s8
-            s9 = w[9] * x + s9
-            s10 = w[10] * x + s10
-            s11 = w[11] * x + s11
-            s12 = w[12] * x + s12
-            s13 = w[13] * x + s13
-            s14 = w[14] * x + s14
-            s15 = w[15] * x + s15
-            s16 = w[16] * x + s16
-            s17 = w[17] * x + s17
-            s18 = w[18] * x + s18
-            s19 = w[19] * x + s19
+            if over_4:
+                s4 = w[4] * x + s4
+                s5 = w[5] * x + s5
+                s6 = w[6] * x + s6
+                s7 = w[7] * x + s7
+                s8 = w[8] * x + s8
+                s9 = w[9] * x + s9
+                s10 = w[10] * x + s10
+                s11 = w[11] * x + s11
+                s12 = w[12] * x + s12
+                s13 = w[13] * x + s13
+                s14 = w[14] * x + s14
+                s15 = w[15] * x + s15
+                s16 = w[16] * x + s16
+                s17 = w[17] * x + s17
+                s18 = w[18] * x + s18
+                s19 = w[19] * x + s19
+                if over_20:
+                    s20 = w[20] * x + s20
+                    s21 = w[21] * x + s21
+                    s22 = w[22] * x + s22
+                    s23 = w[23] * x + s23
+                    s24 = w[24] * x + s24
+                    s25 = w[25] * x + s25
+                    s26 = w[26] * x + s26
+                    s27 = w[27] * x + s27
+                    s28 = w[28] * x + s28
+                    s29 = w[29] * x + s29
+                    s30 = w[30] * x + s30
+                    s31 = w[31] * x + s31
+                    s32 = w[32] * x + s32
+                    s33 = w[33] * x + s33
+                    s34 = w[34] * x + s34
+                    s35 = w[35] * x + s35
+                    s36 = w[36] * x + s36
+                    s37 = w[37] * x + s37
+                    s38 = w[38] * x + s38
+                    s39 = w[39] * x + s39
             w = ptr8(uint(w) + lanes)
             cell = ptr16(uint(cell) + 2)
             x = cell[0] - CELL_ONE
@@ -116,6 +130,26 @@ def dense(w: ptr8, x: int, cells: object, sums: object, lanes: int) -> object:
         out[17] = s17 + x
         out[18] = s18 + x
         out[19] = s19 + x
+        out[20] = s20 + x
+        out[21] = s21 + x
+        out[22] = s22 + x
+        out[23] = s23 + x
+        out[24] = s24 + x
+        out[25] = s25 + x
+        out[26] = s26 + x
+        out[27] = s27 + x
+        out[28] = s28 + x
+        out[29] = s29 + x
+        out[30] = s30 + x
+        out[31] = s31 + x
+        out[32] = s32 + x
+        out[33] = s33 + x
+        out[34] = s34 + x
+        out[35] = s35 + x
+        out[36] = s36 + x
+        out[37] = s37 + x
+        out[38] = s38 + x
+        out[39] = s39 + x
         block = ptr8(uint(block) + BLOCK_LANES)
         out = ptr32(uint(out) + 4 * BLOCK_LANES)
         left -= BLOCK_LANES
