@@ -40,9 +40,11 @@ def first_pass(p: ptr32, v: int, twiddles: object) -> object:
     for _column in range(25):
 {twiddles}
         p = start
-        for _block in range(4):
+        left = 4
+        while left:
 {first}
             p = ptr32(uint(p) + 1000)
+            left -= 1
         start = ptr32(uint(start) + 8)
         table = ptr16(uint(table) + 32)
 
@@ -60,18 +62,22 @@ def second_pass(p: ptr32, v: int, twiddles: object) -> object:
         table = ptr16(uint(table) + 160)
 {twiddles}
         p = start
-        for _group in range(20):
+        left = 20
+        while left:
 {second}
             p = ptr32(uint(p) + 200)
+            left -= 1
 
 
 @micropython.viper
 def last_pass(p: ptr32, v: int) -> object:
     """Magnitudes leave within 0.98 * 2^27."""
     p = ptr32(p)
-    for _group in range(100):
+    left = 100
+    while left:
 {last}
         p = ptr32(uint(p) + 40)
+        left -= 1
 '''
 
 # A 20-bit constant times 27-bit data does not fit 32 bits. So each constant is a short factor b / 2^n and

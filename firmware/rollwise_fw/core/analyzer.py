@@ -5,7 +5,7 @@ from array import array
 from rollwise_fw.core import measurement as m
 from rollwise_fw.core import verdict as v
 from rollwise_fw.core.judge import Judge
-from rollwise_fw.core.spectrum import Spectrum, bin_array
+from rollwise_fw.core.spectrum import BINS, Spectrum
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -32,7 +32,7 @@ class Analyzer:
             if len(model.network.scores) != self._judge.score_count:
                 raise ValueError("the model's scores do not match its levels")
             if model.recipe == "paper":
-                self._paper_inputs = bin_array()
+                self._paper_inputs = array("h", bytearray(2 * BINS))
         self._spectrum = Spectrum()
 
     def process(

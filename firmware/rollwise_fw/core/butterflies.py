@@ -32,7 +32,8 @@ def first_pass(p: ptr32, v: int, twiddles: object) -> object:
         b_sin2 = table[14] - 4096
         b_sin2_fine = table[15] - 4096
         p = start
-        for _block in range(4):
+        left = 4
+        while left:
             v = p[150]
             total = p[100] + v
             inner = p[100] - v
@@ -120,6 +121,7 @@ def first_pass(p: ptr32, v: int, twiddles: object) -> object:
             p[101] = a2_im - v
             p[151] = a2_im + v
             p = ptr32(uint(p) + 1000)
+            left -= 1
         start = ptr32(uint(start) + 8)
         table = ptr16(uint(table) + 32)
 
@@ -199,7 +201,8 @@ def second_pass(p: ptr32, v: int, twiddles: object) -> object:
         b_sin2 = table[14] - 4096
         b_sin2_fine = table[15] - 4096
         p = start
-        for _group in range(20):
+        left = 20
+        while left:
             v = p[30]
             total = p[20] + v
             inner = p[20] - v
@@ -287,13 +290,15 @@ def second_pass(p: ptr32, v: int, twiddles: object) -> object:
             p[21] = a2_im - v
             p[31] = a2_im + v
             p = ptr32(uint(p) + 200)
+            left -= 1
 
 
 @micropython.viper
 def last_pass(p: ptr32, v: int) -> object:
     """Magnitudes leave within 0.98 * 2^27."""
     p = ptr32(p)
-    for _group in range(100):
+    left = 100
+    while left:
         v = p[6]
         total = p[4] + v
         inner = p[4] - v
@@ -343,3 +348,4 @@ def last_pass(p: ptr32, v: int) -> object:
         p[5] = a2_im - v
         p[7] = a2_im + v
         p = ptr32(uint(p) + 40)
+        left -= 1

@@ -33,30 +33,33 @@ CAB_PLAN = _plan(_lines(m.CAB, m.CAB_HALF_ORDERS))
 
 
 @micropython.viper
-def track(cell: ptr32, power: ptr32, places: object) -> int:
-    """The fundamental's position in 1/256 of a bin. `power` is scratch for TRACK_CELLS powers."""
+def track(cell: ptr32, v: int, places: object, powers: object) -> int:
+    """The fundamental's position in 1/256 of a bin. `v` and TRACK_CELLS `powers` are scratch."""
     cell = ptr32(cell)
-    power = ptr32(power)
     place = ptr16(places)
-    # The top bit of v ^ 2v is one above that of a positive v, or of ~v for a negative one.
-    spread = 0
-    for k in range(SEARCH_FIRST - 2, TRACK_CELLS):
-        re = cell[place[k]] - _BIAS
-        im = cell[place[k] + 1] - _BIAS
-        spread = (re + re ^ re) | (im + im ^ im) | spread
-    down = 0
-    while spread >> down >> 13:
-        down += 1
-    centre = _BIAS - (1 << down >> 1)
-    for k in range(SEARCH_FIRST - 2, TRACK_CELLS):  # parts within 2^12, so a band is within 2^27.4
-        re = cell[place[k]] - centre >> down
-        im = cell[place[k] + 1] - centre >> down
-        power[k] = re * re + im * im
+    power = ptr32(powers)
+    # Shift less until some magnitude reaches 2^9. A band's power then stays under 2^26.4.
+    down = 17
+    seen = 0
+    while seen < 1 << 18 and down > 2:
+        down -= 3
+        centre = _BIAS - (1 << down >> 1)
+        for k in range(SEARCH_FIRST - 2, TRACK_CELLS):
+            v = place[k]
+            re = cell[v] - centre >> down
+            v = cell[v + 1] - centre >> down
+            square = v * v
+            v = re
+            v = v * v + square
+            power[k] = v
+            seen = seen | v
 
     peak = SEARCH_FIRST
-    for k in range(SEARCH_FIRST, _SEARCH_LAST + 1):
-        if power[k] > power[peak]:
-            peak = k
+    highest = 0
+    for v in range(SEARCH_FIRST, _SEARCH_LAST + 1):
+        if power[v] > highest:
+            highest = power[v]
+            peak = v
     if peak < _USUAL_FIRST or peak > _USUAL_LAST:
         octave = peak >> 1
         if peak < _USUAL_FIRST:
@@ -176,17 +179,21 @@ def total_power(cell: ptr32, v: int) -> int:
 
 
 @micropython.viper
-def bin_levels(cell: ptr32, v: int, bins: object, logs: object, floor: int, levels: object) -> int:
-    """Write the levels of bins 1 to 500, plus `v` and at least `floor`, and after them the largest in size.
+def bin_levels(
+    cell: ptr32, v: int, bins: object, logs: object, floor: int, levels: object, largest: object
+) -> int:
+    """Write the levels of bins 1 to 500, plus `v`, at least `floor`, and stored + 32768.
 
-    Return what `total_power` would, which is nearly free here.
+    Put the largest one's size in `largest`, and return what `total_power` would, which is nearly free here.
     """
-    shift = v
+    shift = v + _SIGN + (9 << 10)  # the parts and the power below drop at least 1 and 7 bits
+    floor += _SIGN
     cell = ptr32(cell)
     bin = ptr16(bins)
     log = ptr16(logs)
     out = ptr16(levels)
-    total = lowest = highest = 0
+    total = 0
+    lowest = highest = _SIGN
     while bin[0]:
         v = cell[0] - _ROUNDED >> 12
         square = v * v
@@ -194,53 +201,53 @@ def bin_levels(cell: ptr32, v: int, bins: object, logs: object, floor: int, leve
         v = v * v + square
         total = total + v
         # That power says how many more bits its parts can keep.
-        level = shift
         if v < 100:
+            level = shift
             v = cell[0] - _BIAS >> 1
             square = v * v
             v = cell[1] - _BIAS >> 1
             v = v * v + square
         elif v >> 17:
-            level += 22 << 10
+            level = shift + (22 << 10)
         else:
             v = cell[0] - _BIAS >> 6
             square = v * v
             v = cell[1] - _BIAS >> 6
             v = v * v + square
-            level += 10 << 10
+            level = shift + (10 << 10)
         # The table's index is 32 or more, which is within 0.07 dB, for a magnitude of 128 and up.
         if v >> 18:
             if v >> 24:
-                v = log[v >> 19] + (21 << 10) + level
+                v = log[v >> 19] + (12 << 10) + level
             else:
-                v = log[v >> 13] + (15 << 10) + level
+                v = log[v >> 13] + (6 << 10) + level
         else:
-            v = log[v >> 7] + (9 << 10) + level
+            v = log[v >> 7] + level
         if v > highest:
             highest = v
         elif v < lowest:
             if v < floor:
                 v = floor
             lowest = v
-        out[bin[0] - 1] = v & 0xFFFF
+        out[bin[0] - 1] = v
         cell = ptr32(uint(cell) + 8)
         bin = ptr16(uint(bin) + 2)
-    v = 500
-    out[v] = highest
-    if highest + lowest < 0:
-        out[v] = 0 - lowest
+    v = highest - _SIGN
+    if _SIGN - lowest > v:
+        v = _SIGN - lowest
+    ptr32(largest)[0] = v
     return total
 
 
 @micropython.viper
 def scale_levels(level: ptr16, gain: int) -> object:
-    """Multiply 500 int16 levels by a Q15 `gain`, in place. No product may pass 2^30."""
+    """Turn those 500 levels into int16, times a Q15 `gain`. No product may pass 2^30."""
     level = ptr16(level)
     left = 125
     while left:
-        level[0] = ((level[0] ^ _SIGN) - _SIGN) * gain + 0x4000 >> 15 & 0xFFFF
-        level[1] = ((level[1] ^ _SIGN) - _SIGN) * gain + 0x4000 >> 15 & 0xFFFF
-        level[2] = ((level[2] ^ _SIGN) - _SIGN) * gain + 0x4000 >> 15 & 0xFFFF
-        level[3] = ((level[3] ^ _SIGN) - _SIGN) * gain + 0x4000 >> 15 & 0xFFFF
+        level[0] = (level[0] - _SIGN) * gain + 0x4000 >> 15 & 0xFFFF
+        level[1] = (level[1] - _SIGN) * gain + 0x4000 >> 15 & 0xFFFF
+        level[2] = (level[2] - _SIGN) * gain + 0x4000 >> 15 & 0xFFFF
+        level[3] = (level[3] - _SIGN) * gain + 0x4000 >> 15 & 0xFFFF
         level = ptr16(uint(level) + 8)
         left -= 1

@@ -27,25 +27,24 @@ def enclose(pair: ptr32, seen: int, samples: object) -> int:
     for i in range(461, 541, 5):
         mean = (sample[i] ^ _SIGN) + mean
     mean >>= 4
-    both = 0x10001
-    signs = both * _SIGN
     low = mean
-    lows = both * low
+    lows = (low ^ _SIGN) << 16 | low
     bits = 0
     outside = 0xFFFF
     left = 50
     while left:
-        # The lower sample borrows from the upper only when it is itself outside.
-        seen = (pair[0] ^ signs) - lows
-        seen = (pair[1] ^ signs) - lows | seen
-        seen = (pair[2] ^ signs) - lows | seen
-        seen = (pair[3] ^ signs) - lows | seen
-        seen = (pair[4] ^ signs) - lows | seen
-        seen = (pair[5] ^ signs) - lows | seen
-        seen = (pair[6] ^ signs) - lows | seen
-        seen = (pair[7] ^ signs) - lows | seen
-        seen = (pair[8] ^ signs) - lows | seen
-        seen = (pair[9] ^ signs) - lows | seen
+        # The lower sample borrows only when it is itself outside. The upper is taken modulo 2^16, which
+        # is sound because the range never crosses the ends of int16.
+        seen = (pair[0] ^ _SIGN) - lows
+        seen = (pair[1] ^ _SIGN) - lows | seen
+        seen = (pair[2] ^ _SIGN) - lows | seen
+        seen = (pair[3] ^ _SIGN) - lows | seen
+        seen = (pair[4] ^ _SIGN) - lows | seen
+        seen = (pair[5] ^ _SIGN) - lows | seen
+        seen = (pair[6] ^ _SIGN) - lows | seen
+        seen = (pair[7] ^ _SIGN) - lows | seen
+        seen = (pair[8] ^ _SIGN) - lows | seen
+        seen = (pair[9] ^ _SIGN) - lows | seen
         if (seen >> 16 | seen) & outside:
             bits += 1
             outside = outside << 1 & 0xFFFF
@@ -54,7 +53,7 @@ def enclose(pair: ptr32, seen: int, samples: object) -> int:
                 low = 0
             elif low > outside:
                 low = outside
-            lows = both * low
+            lows = (low ^ _SIGN) << 16 | low
         else:
             pair = ptr32(uint(pair) + 40)
             left -= 1

@@ -11,11 +11,11 @@ from binascii import crc32
 from rollwise_fw.core import measurement as m
 from rollwise_fw.core import model_file
 from rollwise_fw.core.network import BLOCK_LANES, SCORE_LIMIT, TANH_SEGMENTS, Layer, Network
-from rollwise_fw.core.spectrum import BINS, Spectrum, bin_array
+from rollwise_fw.core.spectrum import BINS, Spectrum
 
 # The CRC-32 of the FFT's cells and of the paper's inputs; the fundamental's position, its amplitude, its
 # tone and its second harmonic; and the network's scores.
-KNOWN_ANSWERS = (4221662543, 593708101, 6919, 3901, -55, -363, 302414, 223773, -60230)
+KNOWN_ANSWERS = (4221662543, 2519724293, 6919, 3901, -55, -363, 302414, 223773, -60230)
 
 
 def _noise(i: int) -> int:
@@ -47,7 +47,7 @@ def _network() -> Network:
 
 def answers() -> "tuple[int, ...]":
     spectrum, samples, network = Spectrum(), window(), _network()
-    inputs = bin_array()
+    inputs = array("h", bytearray(2 * BINS))
     cells = array("h", bytearray(2 * m.SIZE))
     # A kernel that relied on memory which the collector does not know of would fail after this.
     gc.collect()

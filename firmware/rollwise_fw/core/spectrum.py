@@ -14,11 +14,6 @@ _UNIT_TONE = 16913  # the band of a tone of one count: 1.5 * 250^2
 _PAPER_FLOOR = -14 * LEVEL_ONE  # 1/128 g
 
 
-def bin_array() -> array:
-    """What `Spectrum.levels` fills: bins 1 to 500, and one more cell."""
-    return array("h", bytearray(2 * BINS + 2))
-
-
 class Spectrum(Fft):
     """Call `run` with a window, then any of the others. None allocates."""
 
@@ -26,29 +21,35 @@ class Spectrum(Fft):
         super().__init__()
         self._bins = tables.bins(self.places)
         self._logs = tables.logs()
-        self._powers = array("I", range(features.TRACK_CELLS))
+        self._scratch = array("I", range(features.TRACK_CELLS))
 
     def levels(self, out: array, floor: int) -> int:
-        """Fill a `bin_array` with levels of g^2, none under the negative `floor`. Return the total power."""
+        """Fill array('H') with the levels in g^2 of bins 1 to 500, + 32768. Return the total power.
+
+        None is put under `floor`, which is from -32768 to 0.
+        """
+        if len(out) != BINS:
+            raise ValueError("a spectrum is 500 bins")
         shift = 2 * LEVEL_ONE * self.exponent - _ONE_G
-        return features.bin_levels(self.cells, shift, self._bins, self._logs, floor, out)
+        return features.bin_levels(self.cells, shift, self._bins, self._logs, floor, out, self._scratch)
+
+    def paper_inputs(self, out: array) -> int:
+        """Fill array('h') with the paper's ln a / max |ln a| in Q14. Return the total power."""
+        total = self.levels(out, _PAPER_FLOOR)
+        features.scale_levels(out, (INPUT_ONE << 15) // max(self._scratch[0], 1))
+        return total
 
     def measure_drum(self, measurement: array, paper_inputs: "array | None") -> int:
-        """Fill the drum's logs, and return the fundamental's position in 1/256 of a bin.
-
-        `paper_inputs` is a `bin_array`, and gets the paper's ln a / max |ln a| in Q14.
-        """
-        if paper_inputs is None:
-            total = features.total_power(self.cells, 0)
-        else:
-            total = self.levels(paper_inputs, _PAPER_FLOOR)
-            features.scale_levels(paper_inputs, (INPUT_ONE << 15) // max(paper_inputs[BINS], 1))
+        """Fill the drum's logs, and `paper_inputs`. Return the fundamental's position in 1/256 of a bin."""
+        total = (
+            features.total_power(self.cells, 0) if paper_inputs is None else self.paper_inputs(paper_inputs)
+        )
         if self.constant:  # the cells hold only the passes' rounding
             measurement[m.AMPLITUDE] = 0
             for cell in range(m.TONE, m.CAB):
                 measurement[cell] = -m.LOG_RATIO_LIMIT
             return features.SEARCH_FIRST << 8
-        position = features.track(self.cells, self._powers, self.places)
+        position = features.track(self.cells, 0, self.places, self._scratch)
         fundamental = self._ratios(features.DRUM_PLAN, position, measurement)
         amplitude = fundamental + 2 * LEVEL_ONE * self.exponent - _UNIT_TONE
         tone = fundamental - self._level(total) - 24 * LEVEL_ONE
