@@ -33,6 +33,8 @@ FEATURE_SETS = {
 # Where the units sit in a feature's range. The last are beyond it, so that a denser mat still reads denser.
 RUNGS = np.linspace(0, 1.2, 7)
 PENALTIES = 10.0 ** np.arange(-4, 1, 0.5)
+# The second harmonic, first in every set, is the known carrier of stiffness and is held back least.
+SECOND_HARMONIC_PENALTY_SHARE = 0.1
 SHAPE_PENALTY = 1e-5
 MAX_FOLDS = 30
 EVIDENCE = 2.0  # standard errors by which more features must beat fewer
@@ -61,12 +63,15 @@ def fit_estimator(passes: Sequence[np.ndarray], percents: np.ndarray) -> Estimat
     return best
 
 
-def interval_margins(estimator: Estimator, percents: np.ndarray, levels: Levels) -> list[float]:
+def interval_margins(
+    estimator: Estimator, percents: np.ndarray, lanes: Sequence[str], levels: Levels
+) -> list[float]:
     """Half widths of the 90 % interval for each level, from the errors on held-out passes.
 
     They differ by level because a soft mat, from which the drum never lifts, says little about itself.
     """
-    errors = np.abs(np.concatenate([held - y for held, y in zip(estimator.held_out, percents, strict=True)]))
+    signed = [held - y for held, y in zip(estimator.held_out, percents, strict=True)]
+    errors = np.abs(np.concatenate(signed))
     weights = np.concatenate([np.full(len(held), 1 / len(held)) for held in estimator.held_out])
     level = levels.of(np.concatenate(estimator.held_out)) - 1
     squares = np.bincount(level, weights * errors**2, levels.count) + POOLED_PASSES * estimator.errors.mean()
@@ -74,7 +79,21 @@ def interval_margins(estimator: Estimator, percents: np.ndarray, levels: Levels)
     # The conformal rank, in which the pass is the independent unit.
     share = min(COVERAGE * (len(percents) + 1) / len(percents), 1)
     factor = np.quantile(errors / spread[level], share, weights=weights, method="inverted_cdf")
-    return np.maximum(factor * spread, 0.01).round(2).tolist()
+    new_lane = _new_lane_variance(np.array([each.mean() for each in signed]), lanes)
+    return np.maximum(factor * np.sqrt(spread**2 + new_lane), 0.01).round(2).tolist()
+
+
+def _new_lane_variance(errors: np.ndarray, lanes: Sequence[str]) -> float:
+    """What a held-out pass hides because the rest of its lane was trained on.
+
+    If each of L lanes has a bias of variance s2, such a pass shows s2 (1 - 1/L) and a new lane s2 (1 + 1/L).
+    """
+    _, lane, counts = np.unique(lanes, return_inverse=True, return_counts=True)
+    if not 1 < len(counts) < len(errors):
+        return 0.0
+    biases = np.bincount(lane, errors) / counts
+    within = ((errors - biases[lane]) ** 2).sum() / (len(errors) - len(counts))
+    return 2 * max(biases.var(ddof=1) - within * np.mean(1 / counts), 0) / len(counts)
 
 
 def _fit(name: str, passes: Sequence[np.ndarray], percents: np.ndarray) -> Estimator:
@@ -129,8 +148,10 @@ def _solve(grams: np.ndarray, moments: np.ndarray) -> np.ndarray:
     """Fits by columns (without frequency) by penalties."""
     ridge = np.eye(grams.shape[1])
     ridge[-2, -2] = 0  # the constant is free
+    lenient = ridge.copy()
+    lenient[: len(RUNGS)] *= SECOND_HARMONIC_PENALTY_SHARE
     fits = np.concatenate(
-        [np.linalg.solve(grams + penalty * ridge, moments[:, :, None]) for penalty in PENALTIES], axis=2
+        [np.linalg.solve(grams + penalty * lenient, moments[:, :, None]) for penalty in PENALTIES], axis=2
     )
     implied_hz = np.linalg.solve((grams + SHAPE_PENALTY * ridge)[:, :-1, :-1], grams[:, :-1, -1:])
     return fits[:, :-1] + implied_hz * fits[:, -1:]

@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 
 import numpy as np
-from scipy import fft
 
 from rollwise_fw.core import measurement as m
 
@@ -23,11 +22,11 @@ PAPER_FLOOR_G = 1 / 128
 
 def power_spectrum(windows_g: np.ndarray) -> np.ndarray:
     """Windows by bins 0..500: squared magnitudes of the unscaled FFT under a Hann window, in g^2."""
-    spectrum = np.asarray(fft.rfft(windows_g * HANN, overwrite_x=True))
+    spectrum = np.fft.rfft(windows_g * HANN)
     # Under a periodic Hann window, gravity reaches bins 0 and 1 alone, and in this proportion.
     spectrum[:, 1] += spectrum[:, 0] / 2
     spectrum[:, 0] = 0
-    return spectrum.real**2 + spectrum.imag**2
+    return np.real(spectrum) ** 2 + np.imag(spectrum) ** 2
 
 
 def paper_inputs(power: np.ndarray) -> np.ndarray:

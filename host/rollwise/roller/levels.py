@@ -7,11 +7,25 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from rollwise.errors import RollwiseError
+from rollwise.gauge import scales
 
 # No mat that a roller can stand on is outside this, against any reference in use.
 PLAUSIBLE_PERCENT = (70.0, 110.0)
 MAX_EDGES = 24
 MAX_NAME_LENGTH = 40
+
+
+def reference_kg_m3(density: float | None) -> float | None:
+    """A reference density as typed, in whichever unit makes it asphalt's."""
+    if density is None:
+        return None
+    unit = scales.unit_of(np.array([density]), None, "")
+    if not scales.is_density(unit):
+        raise RollwiseError(
+            f"A reference density of {density:g} is not asphalt's in kg/m3, g/cm3 or pcf. "
+            "Give one such as 2480, 2.48 or 154.8."
+        )
+    return density * scales.kg_m3_per(unit)
 
 
 @dataclass(frozen=True)

@@ -18,11 +18,13 @@ CELL_NAMES = (
 )
 
 # A recorder's clock may be 3 % off, which must not cost the level. A drum 3 Hz off (4 to 7 %) should.
-FREQUENCY_MARGIN = 0.033
+CLOCK_ERROR = 0.03
+BEYOND_HZ = (0.2, 0.5)
 OCTAVE = m.LOG_ONE
 # Engine orders of up to 3 % of the fundamental wander in and out of the bands as the two speeds change.
 STRAY_LINE = -5 * OCTAVE
 HARMLESS_FLOOR = -8 * OCTAVE
+SOFTER_SHARE = 0.3  # of the strip's range of CMV
 
 
 @dataclass(frozen=True)
@@ -42,8 +44,10 @@ def calibrate(passes: Sequence[np.ndarray], gain_free: bool) -> Limits:
     bounds = {
         cell: (-m.LOG_RATIO_LIMIT, max(high[cell] + OCTAVE, STRAY_LINE)) for cell in range(m.DRUM, m.FLOOR)
     }
-    # The second harmonic rises steadily with stiffness. Its absence counts unless the strip had such passes.
-    softest = low[second] - OCTAVE
+    # The second harmonic rises steadily with stiffness, from nothing where the drum first lifts off. A new
+    # lane may start softer than the strip did, so its lack counts only if the strip was far from that point.
+    share_of_low = 1 - SOFTER_SHARE * (np.exp2((high[second] - low[second]) / OCTAVE) - 1)
+    softest = low[second] + OCTAVE * np.log2(np.clip(share_of_low, 1e-9, 0.5))
     bounds[second] = (
         softest if softest > high[floor] + OCTAVE / 2 else -m.LOG_RATIO_LIMIT,
         max(high[second] + OCTAVE / 2, STRAY_LINE),
@@ -52,10 +56,12 @@ def calibrate(passes: Sequence[np.ndarray], gain_free: bool) -> Limits:
     bounds[floor] = (-m.LOG_RATIO_LIMIT, max(high[floor] + 1.5 * OCTAVE, HARMLESS_FLOOR))
     if not gain_free:
         bounds[m.AMPLITUDE] = (low[m.AMPLITUDE] - OCTAVE / 4, high[m.AMPLITUDE] + OCTAVE / 4)
+    # A new pass may run a little beyond the strip's extremes, by about as much as its passes differ.
+    beyond_hz = np.clip(np.std((lows + highs)[:, m.FREQUENCY_CHZ]) / 200, *BEYOND_HZ)
     return Limits(
         (
-            round(low[m.FREQUENCY_CHZ] / 100 * (1 - FREQUENCY_MARGIN), 2),
-            round(high[m.FREQUENCY_CHZ] / 100 * (1 + FREQUENCY_MARGIN), 2),
+            round((low[m.FREQUENCY_CHZ] / 100 - beyond_hz) * (1 - CLOCK_ERROR), 2),
+            round((high[m.FREQUENCY_CHZ] / 100 + beyond_hz) * (1 + CLOCK_ERROR), 2),
         ),
         {CELL_NAMES[cell]: (round(lowest), round(highest)) for cell, (lowest, highest) in bounds.items()},
     )

@@ -4,13 +4,14 @@ from collections.abc import Iterator, Sequence
 from dataclasses import asdict, dataclass
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Self
+from typing import Any, Self
 
 import numpy as np
 
 from rollwise import model_store
 from rollwise.errors import RollwiseError
 from rollwise.export.device_file import device_bytes
+from rollwise.gauge import GaugeModel
 from rollwise.nn.network import Predictor
 from rollwise.progress import Progress, silent
 from rollwise.roller.baselines import Baselines
@@ -26,9 +27,6 @@ from rollwise.roller.training import Trained, train_roller
 from rollwise.roller.windows import Windows, end_times_s, measure_blocks
 from rollwise_fw.core import measurement as m
 from rollwise_fw.core.judge import SCORE_ONE, Judge
-
-if TYPE_CHECKING:
-    from rollwise.gauge.model import GaugeModel
 
 PAPER_INPUT_STEP = 1 / 16384
 
@@ -49,7 +47,7 @@ class RollerModel:
         *,
         levels: Levels | None = None,
         recipe: Recipe = "default",
-        gauge: "GaugeModel | None" = None,
+        gauge: GaugeModel | None = None,
         options: RecordingOptions | None = None,
         seed: int = 0,
         progress: Progress = silent,

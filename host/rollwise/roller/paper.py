@@ -41,12 +41,12 @@ def run_paper(
     """Train one network on windows by 500 inputs. `levels` count from 1."""
     order = np.random.default_rng(seed).permutation(len(inputs))
     parts = np.split(order, [round(share * len(inputs)) for share in SPLIT])
-    mean, scale = inputs[parts[0]].mean(axis=0), inputs[parts[0]].std(axis=0) + 1e-3
+    mean = inputs[parts[0]].mean(axis=0)
     one_hot = np.eye(level_count, dtype=np.float32)[levels - 1]
-    fitted, checked = (((inputs[rows] - mean) / scale, one_hot[rows]) for rows in parts[:2])
+    fitted, checked = ((inputs[rows] - mean, one_hot[rows]) for rows in parts[:2])
     training = train(*fitted, hidden_sizes, hidden="sigmoid", output="softmax", validation=checked, seed=seed)
-    bound = np.ones(inputs.shape[1])
-    predictor = Predictor(training.network, mean.astype(float), scale.astype(float), -bound, bound)
+    ones = np.ones(inputs.shape[1])
+    predictor = Predictor(training.network, mean.astype(float), ones, -ones, ones)
     given = predictor.scores(inputs).argmax(axis=1) + 1
     named = zip(("training", "validation", "test", "all"), [*parts, order], strict=True)
     confusions = {name: confusion_matrix(levels[rows], given[rows], level_count) for name, rows in named}

@@ -5,21 +5,19 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 import numpy as np
 
 from rollwise.errors import RollwiseError
+from rollwise.gauge import GaugeModel
 from rollwise.progress import Progress, silent
+from rollwise.roller.gauge_labels import gauge_percents
 from rollwise.roller.levels import Levels
 from rollwise.roller.passes import Passes, read_passes
 from rollwise.roller.recordings import RecordingOptions, open_recording
 from rollwise.roller.windows import Windows, measure_blocks
 from rollwise_fw.core import verdict as v
 from rollwise_fw.core.judge import Guards
-
-if TYPE_CHECKING:
-    from rollwise.gauge.model import GaugeModel
 
 
 @dataclass(frozen=True)
@@ -50,20 +48,25 @@ class Strip:
     passes: Sequence[LabelledPass]
     simulated: bool
     recordings: Sequence[Path] = ()
+    notes: Sequence[str] = ()  # on doubtful labels
 
 
 def read_strip(
     path: Path,
     levels: Levels,
     paper: bool,
-    gauge: "GaugeModel | None" = None,
+    gauge: GaugeModel | None = None,
     options: RecordingOptions | None = None,
     progress: Progress = silent,
 ) -> Strip:
     """Rows that name the same recording are gauged spots of one pass, and their mean is its label."""
     table = read_passes(path)
+    if gauge is None:
+        percents, notes = _given_percents(table), []
+    else:
+        percents, notes = gauge_percents(table.table, gauge, levels.reference_density_kg_m3)
     spots: dict[Path, list[float]] = {}
-    for row, percent in zip(table.rows, _percents(table, levels, gauge), strict=True):
+    for row, percent in zip(table.rows, percents, strict=True):
         spots.setdefault(row.recording, []).append(percent)
     passes = []
     for file, row in {row.recording: row for row in table.rows}.items():
@@ -71,18 +74,15 @@ def read_strip(
         windows = Windows.join(measure_blocks(recording.blocks(), recording.unit_known, paper))
         passes.append(LabelledPass(row.lane, row.number, round(float(np.mean(spots[file])), 3), windows))
         progress(len(passes), len(spots))
-    return Strip(passes, table.simulated or bool(gauge and gauge.simulated), list(spots))
+    return Strip(passes, table.simulated or bool(gauge and gauge.simulated), list(spots), notes)
 
 
-def _percents(passes: Passes, levels: Levels, gauge: "GaugeModel | None") -> list[float]:
-    if gauge is not None:
-        from rollwise.roller.gauge_labels import gauge_percents
-
-        return gauge_percents(passes.table, gauge, levels.reference_density_kg_m3)
+def _given_percents(passes: Passes) -> list[float]:
     percents = [row.compaction_percent for row in passes.rows if row.compaction_percent is not None]
     if not percents:
         raise RollwiseError(
             f"{passes.table.path} has no column 'compaction_percent'; its columns are "
-            f"{', '.join(passes.table.columns)}. Add it, or give --gauge-model to label from raw gauge readings."
+            f"{', '.join(passes.table.columns)}. "
+            "Add it, or give --gauge-model to label from raw gauge readings."
         )
     return percents

@@ -97,7 +97,7 @@ def fit(
 
     percents = np.array([one.percent for one, _ in kept])
     estimator = fit_estimator([one.windows.measurements[keep] for one, keep in kept], percents)
-    margins = interval_margins(estimator, percents, levels)
+    margins = interval_margins(estimator, percents, [one.lane for one, _ in kept], levels)
     needs_cab = FEATURE_SETS[estimator.features][-1] >= m.CAB
     classifier = Classifier(recipe, estimator.predictor, levels, limits, margins, needs_cab)
     return Fit(classifier, baselines, estimator.features, *counts)
@@ -137,13 +137,13 @@ def _check(passes: Sequence[LabelledPass], usable: Sequence[LabelledPass], level
         raise RollwiseError(
             f"Every usable pass is in one level (compaction {min(percents):g} to {max(percents):g} %, edges "
             f"{', '.join(f'{edge:g}' for edge in levels.edges_percent)}), so there is nothing to tell apart. "
-            "Record the strip from its first pass until density peaks, or set --edges for your reference density."
+            "Record the strip from its first pass until density peaks, or set --edges for your reference."
         )
     if len(usable) < MIN_PASSES <= len(passes):
         reasons = Counter(REASONS[reason] for one in passes for reason in one.reasons.tolist() if reason)
         cause = f"Most windows are withheld for: {reasons.most_common(1)[0][0]}. " if reasons else ""
         raise RollwiseError(
-            f"Only {len(usable)} of {len(passes)} passes hold a second of steady drum vibration, and training "
+            f"Only {len(usable)} of {len(passes)} passes hold steady drum vibration, and training "
             f"needs {MIN_PASSES}. {cause}Check the channel (--drum), the unit and the sensor's mount."
         )
     if len(passes) < MIN_PASSES:

@@ -92,9 +92,8 @@ def _engine(roller: Roller, count: int, rng: np.random.Generator) -> np.ndarray:
     controls = count * CONTROL_HZ // RATE_HZ
     crank_hz = roller.engine_hz * (1 + 0.003 * wander(rng, controls, 3 * CONTROL_HZ))
     phase = 2 * np.pi * np.cumsum(np.repeat(crank_hz, RATE_HZ // CONTROL_HZ)) / RATE_HZ
-    return sum(
-        g * np.sin(order * phase + rng.uniform(0, 7)) for order, g in ((1, 0.015), (2, 0.04), (4, 0.01))
-    )  # type: ignore[return-value]
+    orders_g = ((1, 0.015), (2, 0.04), (4, 0.01))
+    return np.sum([g * np.sin(order * phase + rng.uniform(0, 7)) for order, g in orders_g], axis=0)
 
 
 def _integrate(

@@ -4,15 +4,28 @@ from pathlib import Path
 
 import numpy as np
 
+from rollwise.errors import RollwiseError
 from rollwise.files import atomic_folder, write_atomically
 from rollwise.progress import Progress, silent
 from rollwise.roller.recordings import write_recording
 from rollwise.sim import gauge
 from rollwise.sim.strip import SimulatedPass, StripPlan, simulate_strip
-from rollwise.tables import csv_text
+from rollwise.tables import csv_text, read_table
 
 PASS_COLUMNS = ("recording", "lane", "pass", "compaction_percent", "simulated")
 READING_COLUMNS = ("recording", "lane", "pass", "reading_kg_m3", "temperature_c", "moisture", "simulated")
+
+
+def refuse_real_strip(folder: Path) -> None:
+    """Simulated files may replace simulated files, and nothing else."""
+    tables = [
+        folder / name for name in ("passes.csv", "readings.csv", "gauge.csv") if (folder / name).exists()
+    ]
+    real = [path for path in tables if not read_table(path).find("simulated")]
+    if not tables:
+        real = list(folder.glob("lane*-pass*.csv"))
+    if real:
+        raise RollwiseError(f"{real[0]} is not simulated, and would be replaced. Give --out another folder.")
 
 
 def write_strip(folder: Path, seed: int, plan: StripPlan, progress: Progress = silent) -> None:
