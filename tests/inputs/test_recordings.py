@@ -243,6 +243,8 @@ REFUSALS = [
     (with_row_1002("0.2,1,0"), {}, "row 1002: the time goes backwards"),
     (CLEAN + "9999,1,0\n", {}, "row 4002: the time jumps"),
     (table(PLAIN, T[:999], T[:999], T[:999]), {}, "too short: it lasts 0.4995 s"),
+    (table("time_s,drum_g", np.r_[T[:2000], 1 + T[:2000] * 0.8], drum(T)), {}, "the sample rate changes"),
+    (table("drum_g", [*drum(T), '""', 1]), {"rate_hz": 2000}, "row 4002, column 'drum_g': a blank or NaN"),
     (PLAIN, {}, "holds no samples"),
     (table("time_s,speed", T, T), {}, "no column drum_g.*'speed'"),
     (table("time_s,cab_g", T, T), {}, "no column drum_g"),

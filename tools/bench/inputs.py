@@ -44,7 +44,7 @@ def main() -> None:
         spent_s = cpu_s(write_recording, text, *signals(2000, 60), repeats=30)
         show("Write thirty 60 s two-channel CSVs", f"{spent_s:.2f} s")
         spent_s = cpu_s(read_recording, text, repeats=30)
-        show("Read them", f"{spent_s:.2f} s", "3 s", spent_s < 3)
+        show("Read them", f"{spent_s:.2f} s", "2 s", spent_s < 2)
         for rate_hz, length_s in ((2000, 600), (2000, 6000), (5120, 600), (48000, 120)):
             soundfile.write(wav, signals(rate_hz, length_s).T / 16, rate_hz, "PCM_16")
             speed = length_s / cpu_s(read_recording, wav)

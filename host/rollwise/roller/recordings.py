@@ -95,6 +95,7 @@ class Recording:
             count += len(flags)
             clock.check_length(self.path, count, RATE_HZ)
             if len(flags):
+                signals = signals.astype(float, copy=False)
                 yield Block(signals[0], signals[1] if self.has_cab else None, flags)
         if count < WINDOW:
             raise RollwiseError(
@@ -116,7 +117,7 @@ class Recording:
                 )
             else:
                 flags |= NO_CAB
-            signals = signals * gains[:, None]
+            signals *= gains[:, None].astype(signals.dtype)
             if gaps:
                 yield from with_gaps(signals, flags, gaps.missing_before(chunk.values[-1], chunk.place))
             else:
@@ -125,10 +126,8 @@ class Recording:
     def _gains(self) -> np.ndarray:
         """Factors to g. Channels of unknown unit share a power of two that suits the sensor's 16 g range."""
         unknown = [place for place, factor in enumerate(self._g_per_unit) if factor is None]
-        chunks = self._chunks() if unknown else ()
-        peak = max(
-            (np.fmax.reduce(np.abs(chunk.values[unknown]), None, initial=0) for chunk in chunks), default=0
-        )
+        rows = (chunk.values[place] for chunk in (self._chunks() if unknown else ()) for place in unknown)
+        peak = max((np.fmax.reduce(np.abs(row), initial=0) for row in rows), default=0)
         shift = 0 if 1 <= peak < 16 or peak < 1e-30 else 3 - math.ceil(math.log2(peak))
         return np.array([factor or 2.0**shift for factor in self._g_per_unit])
 

@@ -81,7 +81,7 @@ def sheet_rows(path: Path, wanted: Sequence[str]) -> list[Row]:
         return _choose_sheet(path, _visible_sheets(path), wanted)
     except (CalamineError, zipfile.BadZipFile) as error:
         raise RollwiseError(
-            f"{path} cannot be read as a workbook ({error}). Save it again, without a password."
+            f"{path} cannot be read as a workbook ({error}). Save the table alone, with no password."
         ) from None
 
 

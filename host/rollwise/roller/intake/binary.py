@@ -44,8 +44,12 @@ def open_wav(path: Path) -> Source:
     def read(columns: Sequence[int]) -> Iterator[Chunk]:
         with _reading(path, "WAV"), soundfile.SoundFile(path) as file:
             start, size = 0, CHUNK_SAMPLES * 2 // max(2, file.channels)
-            while len(frames := file.read(size, always_2d=True)):
-                yield Chunk(frames.T[list(columns)], numbered_from(start))
+            # libsndfile is slow to turn 16-bit samples into floats.
+            kind, full_scale = ("int16", 32768) if file.subtype == "PCM_16" else ("float32", 1)
+            while len(frames := file.read(size, kind, always_2d=True)):
+                values = np.array([frames[:, column] for column in columns], np.float32)
+                values /= full_scale
+                yield Chunk(values, numbered_from(start))
                 start += len(frames)
 
     with _reading(path, "WAV"):

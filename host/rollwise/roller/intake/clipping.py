@@ -36,5 +36,7 @@ def _has_flat_top(stretch: np.ndarray) -> bool:
     # A constant, or a still sensor that flickers between a few values, has no top to flatten.
     if len(depths) <= _NEXT_VALUES or counts[0] <= _PILE_UP * counts[1 : 1 + _NEXT_VALUES].max():
         return False
-    # A small pile can be the chance of rounding, and then the next values are only a few steps down.
-    return bool(counts[0] >= 2 * _LEAST_SAMPLES or depths[_NEXT_VALUES] > 20 * np.diff(depths).min())
+    # A tone in step with the sample clock repeats its crest too, but that is neither long nor a cut spike.
+    top = np.flatnonzero(stretch[1:-1] == stretch.max()) + 1
+    drops = stretch.max() - np.minimum(stretch[top - 1], stretch[top + 1])
+    return bool((drops == 0).any() or (drops > 0.05 * span).any())

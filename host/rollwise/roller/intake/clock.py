@@ -104,6 +104,12 @@ def _missing_by_rough_clock(steps: np.ndarray) -> np.ndarray:
     return missing
 
 
+def _strays(steps: np.ndarray) -> bool:
+    """Whether some stretch runs 3 % off the rate, which is more than rounding or a clock's drift explains."""
+    stretches = np.array_split(steps, max(1, len(steps) // (4 * _SPAN)))
+    return any(abs(part.sum() - len(part)) > 0.03 * len(part) + 4 * np.abs(part).max() for part in stretches)
+
+
 def _period(steps: np.ndarray) -> float:
     """The time between samples in the column's own unit, or 0 if the column is too coarse to tell."""
     if _is_fine(steps):
@@ -161,7 +167,7 @@ class GapFinder:
         self._last = times[-1:]
         self._elapsed += fresh.sum()
         self._check_limits(fresh, place)
-        if fresh.min() > 0.7 and fresh.max() < 1.3 and abs(fresh.mean() - 1) < 0.01:
+        if fresh.min() > 0.97 and fresh.max() < 1.03:
             self._recent = fresh[-2 * _SPAN :]
             return np.zeros(len(times), np.int64)
         steps = np.concatenate([self._recent, fresh])
@@ -169,7 +175,7 @@ class GapFinder:
         missing = found[len(self._recent) :]
         missing[0] += found[: len(self._recent)].sum()  # seen only now that the times after it are here
         self._recent = (steps - found)[-2 * _SPAN :]
-        if len(fresh) > 4 * _SPAN and abs((fresh - missing).mean() - 1) > 0.05:
+        if _strays(fresh - missing):
             raise RollwiseError(
                 f"{self._path}: the sample rate changes between {place(0)} and {place(len(times) - 1)}. "
                 "Split the recording there."

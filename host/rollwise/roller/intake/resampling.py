@@ -31,17 +31,21 @@ def at_standard_rate(pieces: Iterable[Piece], rate_hz: float, channels: int) -> 
         return
     import soxr
 
-    stream = soxr.ResampleStream(rate_hz, RATE_HZ, channels, dtype="float64")
+    streams = [soxr.ResampleStream(rate_hz, RATE_HZ, 1) for _ in range(channels)]
     flags = _Flags(RATE_HZ / rate_hz)
-    offset = None  # the filter starts from zero, and gravity would be a step
+    offsets = None  # the filter starts from zero, and gravity would be a step
+
+    def resampled(signals: np.ndarray, offsets: np.ndarray, last: bool) -> Piece:
+        centred = np.subtract(signals, offsets, dtype=np.float32, order="C")
+        parts = [stream.resample_chunk(one, last) for stream, one in zip(streams, centred, strict=True)]
+        return np.array(parts) + offsets, flags.take(len(parts[0]))
+
     for signals, native_flags in pieces:
-        offset = signals.mean(axis=1) if offset is None else offset
+        offsets = signals.mean(axis=1, keepdims=True) if offsets is None else offsets
         flags.add(native_flags)
-        resampled = stream.resample_chunk(np.subtract(signals.T, offset, order="C"))
-        yield np.add(resampled.T, offset[:, None], order="C"), flags.take(len(resampled))
-    if offset is not None:
-        resampled = stream.resample_chunk(np.empty((0, channels)), last=True)
-        yield np.add(resampled.T, offset[:, None], order="C"), flags.take(len(resampled))
+        yield resampled(signals, offsets, last=False)
+    if offsets is not None:
+        yield resampled(np.empty((channels, 0)), offsets, last=True)
 
 
 class _Flags:

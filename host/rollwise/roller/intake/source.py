@@ -11,7 +11,7 @@ CHUNK_SAMPLES = 1 << 17
 
 @dataclass(frozen=True)
 class Chunk:
-    values: np.ndarray  # float64, (columns asked for, samples)
+    values: np.ndarray  # floats, as (columns asked for, samples)
     place: Callable[[int], str]  # where the user finds a sample: "row 12"
     blank: np.ndarray | None = None  # like `values`: cells that were left empty, which read as NaN
 

@@ -185,7 +185,9 @@ def open_delimited(path: Path) -> Source:
 
     def parse(text: str, number: int, columns: list[int]) -> Chunk:
         def slowly() -> Chunk:
-            reader = csv.reader(text.split("\n"), delimiter=separator, skipinitialspace=True)
+            # pandas writes a lone column's NaN as two quotes, which is not a blank row.
+            lines = ["NaN" if line == '""' else line for line in text.split("\n")]
+            reader = csv.reader(lines, delimiter=separator, skipinitialspace=True)
             return sheet.parse([layout.trimmed(row) for row in reader], number, columns)
 
         try:
