@@ -172,7 +172,7 @@ def _firmware(greeting: Greeting, restarts: int) -> Iterator[Finding]:
     passed = greeting.self_test_passed
     yield _check("self-test", passed, "passed" if passed else "failed", "Flash again, or report this output.")
     is_real = greeting.card is not None and not greeting.card.simulated
-    advice = "" if is_real else "For levels: `rollwise record`, `train roller`, then `flash --model`."
+    advice = "" if is_real else "Run `rollwise record`, `train roller`, then `flash --model`."
     yield Finding("model", "ok" if is_real else "note", describe_model(greeting).rstrip("."), advice)
 
 
