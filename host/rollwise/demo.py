@@ -53,7 +53,7 @@ def run_demo(folder: Path) -> None:
             roll_job(simulate_job(SEED), model, scratch / "job.rwlog", [shown])
         _step(5, "Write the day's report")
         day = survey([read_log(scratch / "job.rwlog")])
-        report = replace(write_report(day, scratch / "report"), page=folder / "report" / "report.html")
+        report = write_report(day, scratch / "report")._replace(page=folder / "report" / "report.html")
     print(*summary_lines(day, report, SYSTEMS["metric"]), sep="\n")
     print(f"Test strip: {folder / 'roller-training.html'}")
 

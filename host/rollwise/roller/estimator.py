@@ -33,8 +33,8 @@ FEATURE_SETS = {
 # Where the units sit in a feature's range. The last are beyond it, so that a denser mat still reads denser.
 RUNGS = np.linspace(0, 1.2, 7)
 PENALTIES = 10.0 ** np.arange(-4, 1, 0.5)
-# The second harmonic, first in every set, is the known carrier of stiffness and is held back least.
-SECOND_HARMONIC_PENALTY_SHARE = 0.1
+# The unit that follows CMV, the known carrier of stiffness, is hardly held back at all.
+CMV_PENALTY_SHARE = 1e-4
 SHAPE_PENALTY = 1e-5
 MAX_FOLDS = 30
 EVIDENCE = 2.0  # standard errors by which more features must beat fewer
@@ -139,8 +139,12 @@ def _ladders(measurements: np.ndarray, cells: list[int]) -> tuple[np.ndarray, np
     span = np.maximum(high - low, m.LOG_ONE / 4)
     centres = (low[:, None] + span[:, None] * RUNGS).ravel()
     slope = np.repeat(1 / (span * RUNGS[1]), len(RUNGS))
+    # The last unit works in its exponential tail, where it is nearly proportional to CMV. It carries the
+    # trend on beyond the strip's range, where the ladders level off.
+    centres = np.append(centres, high[0] + 2 * m.LOG_ONE)
+    slope = np.append(slope, np.log(2) / (2 * m.LOG_ONE))
     weights = np.zeros((m.SIZE, len(slope)))
-    weights[np.repeat(cells, len(RUNGS)), np.arange(len(slope))] = slope
+    weights[np.append(np.repeat(cells, len(RUNGS)), cells[0]), np.arange(len(slope))] = slope
     return weights, -centres * slope
 
 
@@ -149,7 +153,7 @@ def _solve(grams: np.ndarray, moments: np.ndarray) -> np.ndarray:
     ridge = np.eye(grams.shape[1])
     ridge[-2, -2] = 0  # the constant is free
     lenient = ridge.copy()
-    lenient[: len(RUNGS)] *= SECOND_HARMONIC_PENALTY_SHARE
+    lenient[-3] *= CMV_PENALTY_SHARE
     fits = np.concatenate(
         [np.linalg.solve(grams + penalty * lenient, moments[:, :, None]) for penalty in PENALTIES], axis=2
     )

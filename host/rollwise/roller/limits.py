@@ -47,7 +47,7 @@ def calibrate(passes: Sequence[np.ndarray], gain_free: bool) -> Limits:
     # The second harmonic rises steadily with stiffness, from nothing where the drum first lifts off. A new
     # lane may start softer than the strip did, so its lack counts only if the strip was far from that point.
     share_of_low = 1 - SOFTER_SHARE * (np.exp2((high[second] - low[second]) / OCTAVE) - 1)
-    softest = low[second] + OCTAVE * np.log2(np.clip(share_of_low, 1e-9, 0.5))
+    softest = low[second] + OCTAVE * np.log2(np.clip(share_of_low, 1e-9, 0.8))
     bounds[second] = (
         softest if softest > high[floor] + OCTAVE / 2 else -m.LOG_RATIO_LIMIT,
         max(high[second] + OCTAVE / 2, STRAY_LINE),
