@@ -15,8 +15,10 @@ from playwright.sync_api import expect, sync_playwright
 from rollwise import pages
 from rollwise.device.link import Link
 from rollwise.errors import RollwiseError
+from rollwise.job import live, live_map
 from rollwise.job.display import Display
 from rollwise.job.live import Emulation, monitor
+from rollwise.job.log import read_log
 from rollwise.job.settings import JobSettings
 from rollwise_fw.core import verdict as v
 from tests.live.jobs import CARD, gga
@@ -163,6 +165,7 @@ def test_the_layers_show_the_track_and_come_back_from_the_log(page, tmp_path):
 
 
 def test_stale_data_is_plainly_stale(page):
+    page.clock.install()
     roller = Roller()
     with running(roller) as display:
         page.goto(display.url)
@@ -173,7 +176,6 @@ def test_stale_data_is_plainly_stale(page):
         expect(page.locator("#percent")).to_have_text("–")  # noqa: RUF001
         roller.silent = False
         expect(page.locator("#word")).to_have_text("DONE")
-        page.clock.install()
     # By the page's own clock, so that a busy machine cannot fail the test.
     page.clock.run_for(1700)
     assert page.locator("#word").text_content() == "NO DATA"
@@ -187,7 +189,7 @@ def test_without_gnss_or_a_model_the_trend_takes_the_maps_place(page):
     with running(roller) as display:
         page.goto(display.url)
         expect(page.locator("#detail")).to_contain_text("No model")
-        expect(page.locator("#cmv")).to_have_text("38")
+        expect(page.locator("#cmv")).to_have_text("37.5")
         expect(page.locator("#map")).to_be_hidden()
         photograph(page, "no-gnss")
 
@@ -200,6 +202,18 @@ def test_only_changed_tiles_are_sent_again():
     assert len(everything["tiles"]) >= 3
     assert display.state(display.run_id, everything["version"])["tiles"] == []
     assert len(display.state(display.run_id, everything["version"] - 1)["tiles"]) == 1
+
+
+def test_the_restored_map_equals_the_live_one(tmp_path, monkeypatch):
+    monkeypatch.setattr(live, "TELL_EVERY_S", 0)
+    monkeypatch.setattr(live_map, "RESTORED_AT_ONCE", 70)
+    with running(Roller(), tmp_path / "day.rwlog") as first:
+        pass
+    with Display() as second:
+        second.restore(read_log(tmp_path / "day.rwlog"))
+        second.map.wait()
+    first.map.wait()
+    assert sorted(first.state("", 0)["tiles"]) == sorted(second.state("", 0)["tiles"])
 
 
 def test_it_listens_on_loopback_and_answers_only_to_its_own_name():

@@ -137,3 +137,16 @@ def test_a_full_disk_is_reported_and_writing_resumes(tmp_path, memory_bytes):
         assert len(log.window_utc_s) == 300
     else:
         assert [event.kind for event in log.events] == ["log gap"]
+
+
+def test_the_monitor_goes_on_with_a_full_disk_and_says_so(cli, tmp_path):
+    resource = pytest.importorskip("resource")
+    path, recording = tmp_path / "day.rwlog", tmp_path / "still.csv"
+    recording.write_text("time_s,drum_g\n" + "".join(f"{i / 2000},{i % 7 / 100}\n" for i in range(6000)))
+    done = cli.run(
+        *("monitor", "--emulate", recording, "--json", "--log", path),
+        preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (2000, 2000)),
+    )
+    assert len(done.stdout.splitlines()) == 11 and done.returncode == 1
+    assert "not being written" in done.stderr and "could not be written" in done.stderr
+    assert read_log(path).events[0].kind == "connect"

@@ -65,7 +65,8 @@ class Display(View):
 
     def update(self, state: State, news: News) -> None:
         self.map.add(state.settings, state.card, news)
-        panel = _panel(state) | {"legends": self._legends(state)}
+        panel = _panel(state)
+        panel["legends"] = self._legends(state)
         if not self.map.running:
             panel["problems"].append("The map has stopped. Start the monitor again.")
         self._shown = panel, state.result_at

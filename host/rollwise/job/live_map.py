@@ -109,6 +109,7 @@ class LiveMap:
                 self._finish()
                 continue
             if work is None:
+                self._finish()
                 return
             if isinstance(work, JobLog):
                 self._restore(work)

@@ -23,7 +23,7 @@ MAX_BYTES = 1_000_000_000  # about 300 hours
 
 class Event(NamedTuple):
     utc_s: float
-    kind: str  # start, stop, connect, disconnect, restart, lost frames, lost samples, log gap, problem
+    kind: str  # see docs/monitor.md
     detail: str
 
 

@@ -116,6 +116,11 @@ class LogWriter:
         self.flush()
         with suppress(OSError):
             self._file.close()
+        if self.problem:
+            raise RollwiseError(
+                f"The end of the job log {self.path} could not be written: {self.problem}. "
+                "What was written before can still be reported."
+            )
 
     def _add(self, table: int, utc_s: float, row: bytes) -> None:
         self._latest_s = utc_s

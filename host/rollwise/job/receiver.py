@@ -60,7 +60,9 @@ class Receiver:
         port.baudrate = BAUDS[self._baud_index]
         heard_at, pending = time.monotonic(), b""
         while not self._closing.is_set():
-            *lines, pending = (pending[-MAX_LINE_BYTES:] + port.read(max(1, port.in_waiting))).split(b"\n")
+            *lines, pending = (
+                pending[-MAX_LINE_BYTES:] + port.read(max(1, getattr(port, "in_waiting", 1)))
+            ).split(b"\n")
             now = time.monotonic()
             for line in lines:
                 if b"GGA," in line or b"RMC," in line:

@@ -48,7 +48,7 @@ function show() {
 function showFigures(result, surfaceC) {
   say("percent", fixed(result.percent, 1, " %"));
   say("interval", result.percent == null ? "compaction" : `${fixed(result.percent_low, 1)} to ${fixed(result.percent_high, 1)}`);
-  say("cmv", fixed(result.cmv, 0));
+  say("cmv", fixed(result.cmv, 1));
   say("frequency", fixed(result.frequency_hz, 1));
   say("surface", surfaceC === null ? "–" : `${degrees(surfaceC)}°`);
   const cold = surfaceC !== null && panel.cold;
