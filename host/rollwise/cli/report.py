@@ -49,8 +49,6 @@ def command(
     from rollwise.errors import RollwiseError
     from rollwise.files import refuse_overwrite
     from rollwise.job.log import read_log
-    from rollwise.job.page_units import SYSTEMS
-    from rollwise.job.report import FILE_NAMES, summary_lines, write_report
     from rollwise.job.spot_tests import read_spot_tests
     from rollwise.job.survey import check_size, survey
 
@@ -61,8 +59,6 @@ def command(
         )
     if out.exists() and not out.is_dir():
         raise RollwiseError(f"{out} is a file. Give --out the name of a folder.")
-    for name in FILE_NAMES:
-        refuse_overwrite(out / name, *logs, *filter(None, (tests, model, gauge_model)))
     given = {
         "job_name": job,
         "machine_name": machine,
@@ -85,6 +81,13 @@ def command(
     with progress("Mapping") as update:
         day = survey([read_log(path) for path in logs], scorer, corrections, lift, update)
     lots = tests and read_spot_tests(tests, day.card, column, lower, upper, gauge_model, reference_density)
+
+    # Only now, so that bad input is refused before Matplotlib has loaded.
+    from rollwise.job.page_units import SYSTEMS
+    from rollwise.job.report import FILE_NAMES, summary_lines, write_report
+
+    for name in FILE_NAMES:
+        refuse_overwrite(out / name, *logs, *filter(None, (tests, model, gauge_model)))
     with progress("Writing") as update:
         report = write_report(day, out, SYSTEMS[units], lots, update)
     for text in lots.notes[:5] if lots else ():

@@ -60,8 +60,8 @@ def coordinates_note(day: Survey) -> str:
     if day.projection is None:
         return "The logs hold no positions, so only passes-by-time.csv has rows."
     return (
-        f"CellN_m and CellE_m are the centres of {CELL_M} m cells in {day.projection.name}. Elevation_m is the "
-        "receiver's height above sea level less the antenna's. GeoJSON is in WGS 84 longitude and latitude. "
+        f"CellN_m and CellE_m are the centres of {CELL_M} m cells in {day.projection.name}. Elevation_m is "
+        "the receiver's height above sea level less the antenna's. GeoJSON is in WGS 84 degrees. "
         "Times are UTC, and units are metric."
     )
 
@@ -100,8 +100,8 @@ def _trimble_columns(day: Survey, rows: np.ndarray, final: bool) -> dict[str, li
     number = measured(rows["pass_number"], 0)
     return {
         "Time": trimble_times(rows["utc_s"]),
-        "CellN_m": measured(point.imag, 3),
-        "CellE_m": measured(point.real, 3),
+        "CellN_m": measured(np.imag(point), 3),
+        "CellE_m": measured(np.real(point), 3),
         "Elevation_m": measured(rows["altitude_m"] - antenna_m, 3),
         "PassCount" if final else "PassNumber": number,
         "LastRadioLtncy": [UNKNOWN],

@@ -116,7 +116,7 @@ class Mapper:
             known = np.flatnonzero(np.isfinite(latitude_deg + longitude_deg))
             if not len(known):
                 return np.empty(0, CROSSING)
-            self.projection = Projection.around(latitude_deg[known[0]], longitude_deg[known[0]])
+            self.projection = Projection.around(latitude_deg.item(known[0]), longitude_deg.item(known[0]))
         return self._sweep.feed(
             self._track.feed(fixes, self.projection.to_metres(latitude_deg, longitude_deg))
         )

@@ -37,7 +37,7 @@ class Frame(NamedTuple):
 
     letter: str
     height_px: int
-    stretch: int
+    widened: bool  # the road is drawn wider than it is
     north_deg: float  # clockwise from the top of the page
     bar_px: float
     bar_text: str
@@ -146,7 +146,7 @@ def _frame(letter: str, sheet: Sheet, places: np.ndarray, own: np.ndarray, lengt
     return Frame(
         letter=letter,
         height_px=sheet.height_px,
-        stretch=sheet.stretch,
+        widened=sheet.stretch > 1 or sheet.padding_px > 0,
         north_deg=round(math.degrees(math.atan2(sheet.along.imag, sheet.along.real))),
         bar_px=round(bar / length.per_metric * sheet.px_per_m, 1),
         bar_text=f"{bar:,g} {length.name}",
@@ -159,7 +159,7 @@ def _frame(letter: str, sheet: Sheet, places: np.ndarray, own: np.ndarray, lengt
 def _key_plan(sheets: list[Sheet], points: np.ndarray, length: Unit) -> str:
     figure = pages.new_figure(height_in=3.4)
     axes = figure.subplots()
-    corner = complex(points.real.min(), points.imag.min())
+    corner = complex(np.real(points).min(), np.imag(points).min())
     for index, sheet in enumerate(sheets):
         own = length.of(points[sheet.members[:: 1 + len(sheet.members) // 1500]] - corner)
         axes.plot(own.real, own.imag, ".", markersize=3, color=(pages.BLUE, pages.ORANGE)[index % 2])

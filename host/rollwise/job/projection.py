@@ -1,5 +1,6 @@
 """From latitude and longitude to metres, in the job's UTM zone."""
 
+from array import array
 from typing import Self
 
 import numpy as np
@@ -20,9 +21,13 @@ class Projection:
 
     def to_metres(self, latitude_deg: np.ndarray, longitude_deg: np.ndarray) -> np.ndarray:
         """Rows of easting and northing, which are not finite where there is no position."""
-        return np.column_stack(self._transformer.transform(longitude_deg.tolist(), latitude_deg.tolist()))
+        return self._transform(longitude_deg, latitude_deg, "FORWARD")
 
     def to_degrees(self, points_m: np.ndarray) -> np.ndarray:
         """Rows of longitude and latitude, as GeoJSON orders them."""
-        east_m, north_m = points_m.T.tolist()
-        return np.column_stack(self._transformer.transform(east_m, north_m, direction="INVERSE"))
+        return self._transform(points_m[:, 0], points_m[:, 1], "INVERSE")
+
+    def _transform(self, x: np.ndarray, y: np.ndarray, direction: str) -> np.ndarray:
+        # Not NumPy's arrays, since pyproj takes one of a single element for a number.
+        columns = array("d", x.astype(float).tobytes()), array("d", y.astype(float).tobytes())
+        return np.column_stack(self._transformer.transform(*columns, direction=direction))

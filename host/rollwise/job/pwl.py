@@ -34,7 +34,7 @@ def percent_within_limits(
     check_limits(lower, upper)
     if len(values) < MIN_SAMPLES:
         raise RollwiseError(
-            f"Percent within limits needs at least {MIN_SAMPLES} values, and got {len(values)}. Test more spots."
+            f"Percent within limits needs at least {MIN_SAMPLES} values, not {len(values)}. Test more spots."
         )
     if wrong := [value for value in values if not abs(value) < 1e100]:
         raise RollwiseError(f"{wrong[0]} is not a test result. Give plain numbers.")

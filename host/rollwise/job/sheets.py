@@ -28,6 +28,7 @@ class Sheet:
     along: complex  # the direction that runs to the right
     px_per_m: float
     stretch: int  # how much wider than true the road is drawn
+    padding_px: int  # added on each side of a road that would still be a hairline
     height_px: int
 
     def to_pixels(self, points_m: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -39,7 +40,7 @@ class Painter:
     """Paints any layer of one sheet."""
 
     def __init__(self, sheet: Sheet, cells: np.ndarray) -> None:
-        self._members = sheet.members
+        self._members, self._padding_px = sheet.members, sheet.padding_px
         own = cells[self._members]
         y_px, x_px = np.ogrid[: sheet.height_px, :WIDTH_PX]
         points = sheet.corner + (x_px + 0.5 - 1j * (y_px + 0.5) / sheet.stretch) * (
@@ -55,11 +56,18 @@ class Painter:
         own = classes[self._members].astype(np.uint8)
         pixels = np.append(own, np.uint8(_PAPER))[self._cell_of_pixel]
         np.minimum.at(pixels.reshape(-1), self._pixel_of_cell, own)
-        image = Image.fromarray(pixels)
+        image = Image.fromarray(_padded(pixels, self._padding_px))
         image.putpalette(b"".join(bytes.fromhex(colour[1:]) for colour in colours).ljust(768, b"\xff"))
         png = io.BytesIO()
         image.save(png, "png")
         return png_address(png.getvalue())
+
+
+def _padded(pixels: np.ndarray, padding_px: int) -> np.ndarray:
+    """Spread the road onto the paper above and below it."""
+    for shift in (1, -1) * padding_px:
+        pixels = np.where(pixels == _PAPER, np.roll(pixels, shift, axis=0), pixels)
+    return pixels
 
 
 def cut_sheets(cells: np.ndarray) -> list[Sheet]:
@@ -97,7 +105,8 @@ def _sheet(points: np.ndarray, members: np.ndarray) -> Sheet:
     stretch = max(
         1, min(math.ceil(THINNEST_ROAD_PX / road_px), int(TALLEST_STRETCHED_PX / breadth_m / px_per_m))
     )
+    padding_px = max(0, MARGIN_PX - 2 - math.ceil(road_px * stretch / 2))
     height_px = math.ceil(breadth_m * px_per_m * stretch) + 2 * MARGIN_PX
     middle = complex(turned.real.min() + turned.real.max(), turned.imag.min() + turned.imag.max()) / 2
     corner = points[0] + (middle + complex(-WIDTH_PX, height_px / stretch) / 2 / px_per_m) * along
-    return Sheet(members, corner, along, px_per_m, stretch, height_px)
+    return Sheet(members, corner, along, px_per_m, stretch, padding_px, height_px)

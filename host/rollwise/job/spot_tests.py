@@ -173,7 +173,7 @@ def _as_written(table: Table, column: str) -> _Results:
     wrong = np.flatnonzero(~plausible & ~np.isnan(values))
     if column == PERCENT_COLUMN and len(wrong):
         raise RollwiseError(
-            f"{table.where(wrong[0], column)}: {values[wrong[0]]:g} is not percent compaction. Write it like 95.4."
+            f"{table.where(wrong[0], column)}: {values[wrong[0]]:g} is not a percentage such as 95.4."
         )
     remarks = ["no result, so it is left out" if missing else None for missing in np.isnan(values)]
     return _Results(values, remarks, f"column '{table.require(column)}'", scales.unit_of(values, None, ""))

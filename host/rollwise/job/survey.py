@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from itertools import combinations, pairwise
+from operator import attrgetter
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -26,6 +27,8 @@ MAX_LOGS = 100
 MAX_BYTES = 1_000_000_000  # of all logs together: some 300 hours
 MAX_APART_M = 300_000  # one UTM zone serves them all
 CROSSINGS_AT_ONCE = 200_000
+
+_shape = attrgetter("drum_width_m", "drum_ahead_m", "drum_right_m", "starts_in_reverse")
 
 
 @dataclass(frozen=True)
@@ -99,7 +102,7 @@ def check_size(paths: Sequence[Path]) -> None:
     """Refuse too much before any of it is read."""
     if len(paths) > MAX_LOGS or sum(path.stat().st_size for path in paths if path.is_file()) > MAX_BYTES:
         raise RollwiseError(
-            f"A report takes up to {MAX_LOGS} logs and {MAX_BYTES / 1e9:g} GB in all. Report fewer days at once."
+            f"A report takes up to {MAX_LOGS} logs and {MAX_BYTES / 1e9:g} GB in all. Give fewer at once."
         )
 
 
@@ -189,14 +192,14 @@ def _projection(logs: Sequence[JobLog]) -> Projection | None:
     for path, point_m in zip(paths, points_m, strict=True):
         if not np.hypot(*(point_m - points_m[0])) < MAX_APART_M:
             raise RollwiseError(
-                f"{path} was logged more than {MAX_APART_M // 1000} km from {paths[0]}. Report each job apart."
+                f"{path} lies more than {MAX_APART_M // 1000} km from {paths[0]}. Report each job apart."
             )
     return projection
 
 
 def _crossings(log: JobLog, projection: Projection | None) -> list[np.ndarray]:
     """A new track starts wherever the drum's size or place was changed."""
-    shapes = [(s.drum_width_m, s.drum_ahead_m, s.drum_right_m, s.starts_in_reverse) for s, _, _ in log.parts]
+    shapes = [_shape(part.settings) for part in log.parts]
     shape = np.array([shapes.index(each) for each in shapes])[log.fix_part]
     pieces = []
     for start, end in pairwise([*np.flatnonzero(np.diff(shape, prepend=-1)), len(shape)]):

@@ -60,7 +60,7 @@ class Timeline:
         self.passes = [self._pass(number, rows) for number, rows in enumerate(self._rows, 1)]
 
     def dips(self) -> list[Dip]:
-        """Stretches that are clearly weaker than the rest of their pass, or that the model could not judge."""
+        """Stretches that are clearly weaker than the rest of their pass, or outside the calibration."""
         found = []
         for whole, rows in zip(self.passes, self._rows, strict=True):
             seen, times_s = self.readings[rows], self.times_s[rows]
@@ -70,7 +70,7 @@ class Timeline:
             weak = lower & (seen["band"] == v.UNDER_TARGET)
             for part in _stretches(weak | (seen["reason"] == v.SPECTRUM_OUTSIDE)):
                 if (count := part.stop - part.start) >= SHORTEST_DIP_WINDOWS:
-                    start_s, lowest = times_s[part.start], np.fmin.reduce(seen["percent"][part])
+                    start_s, lowest = float(times_s[part.start]), np.fmin.reduce(seen["percent"][part])
                     kind = BELOW_TARGET if weak[part].all() else OUTSIDE_CALIBRATION
                     found.append(
                         Dip(whole.number, start_s, start_s - whole.start_s, count * HOP_S, kind, lowest)

@@ -77,7 +77,7 @@ class Track:
 
     def feed(self, fixes: np.ndarray, points_m: np.ndarray) -> np.ndarray:
         """Take fixes in order of time, with their projected positions, and return the new strokes."""
-        known = np.isfinite(points_m).all(axis=1)
+        known = np.isfinite(points_m[:, 0]) & np.isfinite(points_m[:, 1])
         points = np.where(known[:, None], points_m, 0.0) @ np.array([1, 1j])
         columns = (fixes["utc_s"], points, fixes["altitude_m"], fixes["quality"])
         nodes = map(_Node, *(column.tolist() for column in columns))

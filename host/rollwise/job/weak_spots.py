@@ -1,10 +1,9 @@
 """Patches of cells that need a second look, each located at its weakest part."""
 
-from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
-from scipy import ndimage, sparse
+from scipy.sparse import coo_array, csgraph
 
 from rollwise.job.sweep import CELL_M, cell_keys, centres, find_keys
 from rollwise_fw.core import verdict as v
@@ -54,13 +53,13 @@ def weak_spots(cells: np.ndarray, crossings: np.ndarray, target_passes: int) -> 
         _renumbered(patch[large]),
     )
     patch_cells = np.bincount(patch)
-    typical = _each(ndimage.median, strength, patch)[patch]
-    lowest = _each(ndimage.minimum, strength, patch)[patch]
+    typical = _quantile(strength, patch, 0.5)[patch]
+    lowest = _quantile(strength, patch, 0)[patch]
     inside = np.flatnonzero(strength <= typical - np.minimum((typical - lowest) / 2, DIP_POINTS))
     core = _patches(cells[inside])
     order = np.argsort(core, kind="stable")
     cores = np.split(inside[order], np.cumsum(np.bincount(core))[:-1])
-    core_lowest = _each(ndimage.minimum, strength[inside], core)
+    core_lowest = _quantile(strength[inside], core, 0)
 
     ranked, listed = [], set()
     for index in np.lexsort((-np.bincount(core), core_lowest)).tolist():
@@ -68,7 +67,7 @@ def weak_spots(cells: np.ndarray, crossings: np.ndarray, target_passes: int) -> 
         own = patch[members[0]]
         deep = len(members) >= MIN_CELLS and core_lowest[index] <= typical[members[0]] - DIP_POINTS
         if own not in listed or deep:
-            area_cells = len(members) if own in listed else patch_cells[own]
+            area_cells = len(members) if own in listed else int(patch_cells[own])
             ranked.append(_spot(cells[members], kinds[members], area_cells, crossings))
             listed.add(own)
     return sorted(ranked, key=lambda spot: spot.judged_on_pass < target_passes)
@@ -78,7 +77,7 @@ def _usual_cmv(cells: np.ndarray) -> np.ndarray:
     measured, usual = np.isfinite(cells["cmv"]), np.full(len(cells), np.nan)
     if measured.any():
         group = _renumbered(cells["passes"][measured])
-        usual[measured] = _each(ndimage.median, cells["cmv"][measured], group)[group]
+        usual[measured] = _quantile(cells["cmv"][measured], group, 0.5)[group]
     return usual
 
 
@@ -126,10 +125,10 @@ def _spot(core: np.ndarray, kinds: np.ndarray, area_cells: int, crossings: np.nd
     nearest = np.abs(points - points.mean()).argmin()
     cell, judged = core[nearest], kinds[nearest] == 0
     # The middle of a bent patch may lie off it.
-    point = points.mean() if abs(points[nearest] - points.mean()) < CELL_M else points[nearest]
+    point = complex(points.mean() if abs(points[nearest] - points.mean()) < CELL_M else points[nearest])
     return WeakSpot(
-        east_m=float(point.real),
-        north_m=float(point.imag),
+        east_m=point.real,
+        north_m=point.imag,
         area_m2=float(area_cells * CELL_M**2),
         kind=KINDS[kinds[nearest]],
         percent=float(cell["percent"]),
@@ -147,13 +146,15 @@ def _patches(cells: np.ndarray) -> np.ndarray:
         return np.empty(0, int)
     around = _neighbours(cells, [(1, 0), (-1, 1), (0, 1), (1, 1)])
     pairs = (around >= 0).nonzero()[1], around[around >= 0]
-    links = sparse.coo_array((np.ones(len(pairs[0]), bool), pairs), shape=(len(cells), len(cells)))
-    return sparse.csgraph.connected_components(links, directed=False)[1]
+    links = coo_array((np.ones(len(pairs[0]), bool), pairs), shape=(len(cells), len(cells)))
+    return csgraph.connected_components(links, directed=False)[1]
 
 
 def _renumbered(labels: np.ndarray) -> np.ndarray:
     return np.unique(labels, return_inverse=True)[1]
 
 
-def _each(statistic: Callable, values: np.ndarray, groups: np.ndarray) -> np.ndarray:
-    return np.asarray(statistic(values, groups, np.arange(groups.max() + 1)))
+def _quantile(values: np.ndarray, groups: np.ndarray, share: float) -> np.ndarray:
+    """For each group from 0 up, the value that this share of its others lie below."""
+    counts = np.bincount(groups)
+    return values[np.lexsort((values, groups))[counts.cumsum() - counts + (share * counts).astype(int)]]

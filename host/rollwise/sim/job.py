@@ -140,7 +140,7 @@ def _place(job: Job, station_m: np.ndarray, left_m: np.ndarray) -> np.ndarray:
 
 def _degrees(points: np.ndarray) -> np.ndarray:
     plane = Proj(proj="tmerc", lat_0=LATITUDE_DEG, lon_0=LONGITUDE_DEG, ellps="WGS84")
-    return np.column_stack(plane(points.real.tolist(), points.imag.tolist(), inverse=True)[::-1])
+    return np.column_stack(plane(np.real(points), np.imag(points), inverse=True)[::-1])
 
 
 def _sentences(antenna: np.ndarray, lost_s: tuple[float, float], rng: np.random.Generator) -> list[list[str]]:
