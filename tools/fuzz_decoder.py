@@ -6,6 +6,7 @@ from pathlib import Path
 
 from rollwise_fw.core import protocol
 
+QUEUE = protocol.FrameQueue(protocol.MAX_FRAME_BYTES)
 GREETING = (
     b'{"protocol":1,"firmware":"0","runtime":"","self_test_passed":true,"model_crc32":1,"problem":null}\n{}'
 )
@@ -20,11 +21,12 @@ SEEDS = {
 
 
 def framed(kind: int, payload: bytes) -> bytes:
-    queue, frame = protocol.FrameQueue(protocol.MAX_FRAME_BYTES), protocol.Frame(len(payload))
+    frame = protocol.Frame(len(payload))
     frame.begin(kind)
     frame.add_bytes(payload, 0, len(payload))
-    queue.put(frame, 0)
-    return bytes(queue.ring[: queue.size])
+    QUEUE.start = QUEUE.size = 0
+    QUEUE.put(frame, 0)
+    return bytes(QUEUE.ring[: QUEUE.size])
 
 
 def check(data: bytes) -> None:

@@ -30,7 +30,8 @@ class Console:
         self.to_host = bytearray()
         self.from_host = bytearray()
         self.written_bytes = 0
-        self._clock, self._usb = clock, usb
+        self.usb = usb
+        self._clock = clock
         self._drained_us = 0.0  # when the UART's FIFO will be empty
 
     def write(self, buffer: bytes | bytearray, start: int, size: int) -> None:
@@ -40,9 +41,9 @@ class Console:
             clock.now_us += _TICK_US
         self.written_bytes += size
         if self.connected:
-            room = (_USB_BUFFER_BYTES if self._usb else _HOST_BUFFER_BYTES) - len(self.to_host)
+            room = (_USB_BUFFER_BYTES if self.usb else _HOST_BUFFER_BYTES) - len(self.to_host)
             self.to_host += buffer[start : start + min(size, room)]
-            if self._usb and size > room:
+            if self.usb and size > room:
                 clock.now_us += _USB_WAIT_US
 
     def receive(self, data: bytes) -> None:

@@ -128,16 +128,13 @@ def play(board: EmulatedBoard, line: Line, speed: float, stop: threading.Event) 
     while (unsent or not board.ended) and not stop.is_set():
         heard = line.receive()
         board.write(heard or b"")
-        if not unsent:
-            unsent = board.read(board.in_waiting)
-            ahead_s = origin_s + board.time_s / speed - time.monotonic()
-            origin_s += max(0, -ahead_s - _CATCH_UP_S)
-            stop.wait(ahead_s)
-        unsent = unsent[line.send(unsent) :] if unsent and heard is not None else b""
-        if unsent and speed <= 1:
-            unsent = b""
-        elif unsent:
-            stop.wait(_POLL_S)
+        data = unsent or board.read(board.in_waiting)
+        sent_bytes = line.send(data) if data and heard is not None else len(data)
+        unsent = data[sent_bytes:] if speed > 1 else b""
+        ahead_s = origin_s + board.time_s / speed - time.monotonic()
+        origin_s += max(0, -ahead_s - _CATCH_UP_S)
+        # Virtual time must not run on before an acknowledgement has had real time to arrive.
+        stop.wait(max(ahead_s, _POLL_S) if unsent or (data and board.console.usb) else ahead_s)
     _linger(line, stop)
 
 
