@@ -1,6 +1,7 @@
 """Either kind of model as ONNX or as a device file."""
 
 import json
+from collections.abc import Callable
 from contextlib import ExitStack
 from dataclasses import asdict, dataclass, replace
 from pathlib import Path
@@ -27,7 +28,7 @@ class Exported:
     predictor: Predictor
     steps: dict[str, Any]  # what the integers are worth: keywords of device_bytes and quantized_onnx
     metadata: dict[str, Any]
-    device_file: bytes
+    device_file: Callable[[], bytes]  # made on demand: float ONNX has no size limits
     notes: list[str]  # what the user of the files must know
 
 
@@ -48,7 +49,7 @@ def export_model(
         refuse_overwrite(path, Path(model))
     exported = _load(Path(model))
 
-    contents = {} if device is None else {device: exported.device_file}
+    contents = {} if device is None else {device: exported.device_file()}
     if onnx is not None or quantized_onnx is not None:
         from rollwise.export import onnx_file  # onnx is slow to import
 
@@ -83,7 +84,7 @@ def _roller(model: "RollerModel") -> Exported:
         model.predictor,
         {"input_step": model.input_step, "output_step": 1 / SCORE_ONE},
         {"kind": "roller", "input_names": model.input_names, **asdict(model.card)},
-        model.device_bytes(),
+        model.device_bytes,
         [SIMULATED_NOTICE] * model.simulated + [note],
     )
 
@@ -109,7 +110,9 @@ def _gauge(model: "GaugeModel") -> Exported:
         predictor,
         steps,
         {"kind": "gauge", "method": model.card.method, **card, **limits},
-        device_bytes(predictor, "gauge", card=json.dumps(card | steps, separators=(",", ":")), **steps),
+        lambda: device_bytes(
+            predictor, "gauge", card=json.dumps(card | steps, separators=(",", ":")), **steps
+        ),
         [SIMULATED_NOTICE] * model.simulated + [note],
     )
 
