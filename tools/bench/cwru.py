@@ -25,7 +25,7 @@ from rollwise.roller import features, paper
 from rollwise.tables import read_table
 from rollwise_fw.core import measurement as m
 from rollwise_fw.core.model_file import load
-from rollwise_fw.core.spectrum import INPUT_ONE, Spectrum, bin_array
+from rollwise_fw.core.spectrum import BINS, INPUT_ONE, Spectrum
 
 TARGET = 0.72
 SEEDS = 5
@@ -54,9 +54,9 @@ def read_bearings(folder: Path) -> Bearings:
     sizes, joined_g = [len(each) for each in windows_g], np.concatenate(windows_g)
     spectrum, firmware_inputs = Spectrum(), []
     for counts in np.rint(joined_g * m.COUNTS_PER_G).astype(np.int16):
-        firmware_inputs.append(bin_array())
+        firmware_inputs.append(array("h", bytes(2 * BINS)))
         spectrum.run(array("h", counts.tobytes()))
-        spectrum.measure_drum(array("h", bytes(2 * m.SIZE)), firmware_inputs[-1])
+        spectrum.paper_inputs(firmware_inputs[-1])
     return Bearings(
         features.paper_inputs(features.power_spectrum(joined_g)),
         firmware_inputs,

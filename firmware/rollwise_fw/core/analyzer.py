@@ -40,7 +40,7 @@ class Analyzer:
     ) -> None:
         """Fill `measurement` and `verdict` from 1000 int16 counts a channel. Allocates nothing.
 
-        The rates are the sensors' true ones in 0.1 Hz, under 8 kHz.
+        The rates are the sensors' true ones in 0.1 Hz, from 1 to 3 kHz.
         """
         cells, spectrum = self.measurement, self._spectrum
         spectrum.run(drum)

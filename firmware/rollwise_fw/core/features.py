@@ -152,7 +152,7 @@ def ratios(
 
 @micropython.viper
 def total_power(cell: ptr32, v: int) -> int:
-    """The power of all bins over 2^24, which by Parseval's theorem is under 2^30. `v` is scratch."""
+    """The power of all bins over 2^25, which by Parseval's theorem is under 2^30. `v` is scratch."""
     cell = ptr32(cell)
     total = 0
     left = 125
@@ -175,7 +175,7 @@ def total_power(cell: ptr32, v: int) -> int:
         total = v * v + total
         cell = ptr32(uint(cell) + 32)
         left -= 1
-    return total
+    return total >> 1
 
 
 @micropython.viper
@@ -223,9 +223,9 @@ def bin_levels(
                 v = log[v >> 13] + (6 << 10) + level
         else:
             v = log[v >> 7] + level
-        if v > highest:
+        if highest < v:
             highest = v
-        elif v < lowest:
+        elif lowest > v:
             if v < floor:
                 v = floor
             lowest = v
@@ -236,7 +236,7 @@ def bin_levels(
     if _SIGN - lowest > v:
         v = _SIGN - lowest
     ptr32(largest)[0] = v
-    return total
+    return total >> 1
 
 
 @micropython.viper

@@ -41,9 +41,10 @@ class Spectrum(Fft):
 
     def measure_drum(self, measurement: array, paper_inputs: "array | None") -> int:
         """Fill the drum's logs, and `paper_inputs`. Return the fundamental's position in 1/256 of a bin."""
-        total = (
-            features.total_power(self.cells, 0) if paper_inputs is None else self.paper_inputs(paper_inputs)
-        )
+        if paper_inputs is None:
+            total = features.total_power(self.cells, 0)
+        else:
+            total = self.paper_inputs(paper_inputs)
         if self.constant:  # the cells hold only the passes' rounding
             measurement[m.AMPLITUDE] = 0
             for cell in range(m.TONE, m.CAB):
@@ -52,7 +53,7 @@ class Spectrum(Fft):
         position = features.track(self.cells, 0, self.places, self._scratch)
         fundamental = self._ratios(features.DRUM_PLAN, position, measurement)
         amplitude = fundamental + 2 * LEVEL_ONE * self.exponent - _UNIT_TONE
-        tone = fundamental - self._level(total) - 24 * LEVEL_ONE
+        tone = fundamental - self._level(total) - 25 * LEVEL_ONE
         # Eight levels are one of a measurement's log units.
         measurement[m.AMPLITUDE] = max(amplitude + 4 >> 3, 0)
         measurement[m.TONE] = min(max(tone + 4 >> 3, -m.LOG_RATIO_LIMIT), 0)
