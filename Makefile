@@ -31,6 +31,13 @@ bench: .venv/dev
 bench-device: .venv/dev programs
 	@$(BIN)/python -m tools.bench.device
 
+models: .venv/product
+	$(ROLLWISE) simulate --out build/strip --seed 0
+	$(ROLLWISE) train gauge build/strip/gauge.csv --reading reading_kg_m3 --reference core_kg_m3 \
+		--temperature temperature_c --moisture moisture --group lot --out models/rollwise_models/demo-gauge.json
+	$(ROLLWISE) train roller build/strip/passes.csv --reference Marshall --reference-density 2400 \
+		--page build/training.html --out models/rollwise_models/demo-roller.json
+
 programs:
 	@sh tools/install-programs.sh >&2
 

@@ -17,6 +17,7 @@ from rollwise.sim.board import EmulatedBoard
 
 def predict_on_board(model: RollerModel, recording: Recording) -> Iterator[Result]:
     """As `RollerModel.predict`, but from the frames that the firmware sends."""
+    model.check_rate(recording)
     board = EmulatedBoard(recording.blocks(), model.device_bytes(), unit_known=recording.unit_known)
     link = Link(board)
     while not board.ended:

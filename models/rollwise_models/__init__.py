@@ -1,1 +1,1 @@
-"""The demo models. They know only simulated asphalt."""
+"""The demo models. They know only simulated asphalt. `make models` holds the commands that made them."""

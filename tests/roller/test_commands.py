@@ -85,6 +85,8 @@ def test_a_wav_at_another_rate_and_gain_gives_the_same_estimates(cli, folder, mo
     assert [row["percent"] for row in wav] == pytest.approx([row["percent"] for row in plain], abs=0.05)
     assert plain[0]["amplitude_mm"] > 0
     assert wav[0]["amplitude_mm"] is None
+    soundfile.write(tmp_path / "slow.wav", signal.resample_poly(one.drum_g, 1, 5), 400, "FLOAT")
+    assert "lacks harmonics" in cli.refuses("classify", folder / "default.json", tmp_path / "slow.wav")
 
 
 @pytest.mark.parametrize("engine", ["float", "firmware"])

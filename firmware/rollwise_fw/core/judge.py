@@ -35,7 +35,7 @@ _RATTLE = -m.LOG_ONE * 9 // 2  # 4 % of the fundamental between the high lines, 
 _JUMP_STARTS = -850  # A(0.5) / A(1) = 0.1
 _JUMP_ENDS = -1106  # 0.05
 _AMPLITUDE_STEP = m.LOG_ONE // 4  # 19 % from one window to the next
-_FREQUENCY_STEP_CHZ = 150  # 6 Hz a second. A slower change is left to the calibrated range.
+_FREQUENCY_STEP_CHZ = 60  # 2.4 Hz a second. A slower change is left to the calibrated range.
 _HALF_ORDER = m.drum_cell(0.5)
 _HIGHEST_FLOOR = m.CAB - 1
 
@@ -58,6 +58,7 @@ class Guards:
 
     def reset(self) -> None:
         self._frequency_chz = -1  # of the last window: -1 when unknown, 0 when the drum was off
+        self._step_chz = 0
         self._amplitude = 0
         self._jumping = False
 
@@ -72,10 +73,13 @@ class Guards:
             self._jumping = False
             return v.CLIPPING if flags & m.CLIPPED else v.VIBRATION_OFF
 
+        step_chz = abs(cells[m.FREQUENCY_CHZ] - self._frequency_chz)
+        # Windows overlap, so the first steady one still differs from the last by an eighth of a ramp's step.
         ramping = self._frequency_chz >= 0 and (
-            abs(cells[m.FREQUENCY_CHZ] - self._frequency_chz) > _FREQUENCY_STEP_CHZ
+            step_chz > max(_FREQUENCY_STEP_CHZ, self._step_chz // 5)
             or abs(cells[m.AMPLITUDE] - self._amplitude) > _AMPLITUDE_STEP
         )
+        self._step_chz = step_chz if self._frequency_chz > 0 else 0
         self._frequency_chz = cells[m.FREQUENCY_CHZ]
         self._amplitude = cells[m.AMPLITUDE]
         rattling = cells[_HIGHEST_FLOOR] > _RATTLE

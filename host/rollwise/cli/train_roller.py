@@ -60,7 +60,7 @@ def command(
     for text in strip.notes:
         note(text)
     for output in (out, page):
-        refuse_overwrite(output, passes, gauge_model or passes, *strip.recordings)
+        refuse_overwrite(output, passes, gauge_model or passes, *(each.path for each in strip.recordings))
     with progress("Training") as update:
         trained = train_roller(strip.passes, levels, recipe, seed, update)
     model = RollerModel.from_training(trained, strip)

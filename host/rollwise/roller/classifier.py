@@ -7,10 +7,12 @@ from typing import Any, Literal, Self
 import numpy as np
 
 from rollwise.nn.network import Predictor
+from rollwise.roller.estimator import HARMONICS
 from rollwise.roller.levels import Levels
 from rollwise.roller.limits import CELL_NAMES, Limits
 from rollwise.roller.windows import Windows
 from rollwise_fw.core import judge
+from rollwise_fw.core import measurement as m
 from rollwise_fw.core import verdict as v
 
 Recipe = Literal["default", "paper"]
@@ -29,6 +31,14 @@ class Classifier:
     @property
     def settings(self) -> list[int]:
         return judge_settings(self.recipe, self.levels, self.limits, self.margins_percent, self.needs_cab)
+
+    @property
+    def needed_rate_hz(self) -> float:
+        """The sample rate whose anti-alias filter passes every line that the network reads."""
+        used = self.predictor.network.weights[0].any(axis=1)
+        if self.recipe == "paper" or used[m.FLOOR]:
+            return m.RATE_HZ
+        return 2.3 * HARMONICS[-1] * self.limits.frequency_hz[1]
 
     def verdicts(self, windows: Windows, running: judge.Judge | None = None) -> np.ndarray:
         """One verdict for each window. Pass the same `running` judge to go on from an earlier batch."""

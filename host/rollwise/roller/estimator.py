@@ -20,7 +20,8 @@ from rollwise.roller.averaging import deal, smoothed
 from rollwise.roller.levels import Levels
 from rollwise_fw.core import measurement as m
 
-_HARMONICS = [m.drum_cell(order) for order in (2, 3, 4, 5, 6)]
+HARMONICS = (2, 3, 4, 5, 6)
+_HARMONICS = [m.drum_cell(order) for order in HARMONICS]
 _WIDE = list(range(m.DRUM, m.CAB))
 _CAB = list(range(m.CAB, m.SIZE))
 FEATURE_SETS = {

@@ -39,6 +39,7 @@ class RollerModel:
     scores: Evaluation
     simulated: bool
     fingerprints: Sequence[int]  # of the training passes
+    least_rate_hz: float  # a slower recording lacks lines that the model uses
 
     @classmethod
     def fit(
@@ -60,9 +61,18 @@ class RollerModel:
     @classmethod
     def from_training(cls, trained: Trained, strip: Strip) -> Self:
         fit, fingerprints = trained.fit, [one.fingerprint for one in strip.passes]
+        rate_hz = min(fit.classifier.needed_rate_hz, *(each.rate_hz for each in strip.recordings))
+        scores = trained.held_out, trained.evaluation
         return cls(
-            fit.classifier, fit.baselines, trained.held_out, trained.evaluation, strip.simulated, fingerprints
+            fit.classifier, fit.baselines, *scores, strip.simulated, fingerprints, round(0.95 * rate_hz)
         )
+
+    def check_rate(self, recording: Recording) -> None:
+        if recording.rate_hz < self.least_rate_hz:
+            raise RollwiseError(
+                f"{recording.path} has {recording.rate_hz:.0f} samples a second, so it lacks harmonics that "
+                f"this model uses. Record at {self.least_rate_hz:.0f} or more, or train at the lower rate."
+            )
 
     def predict(
         self, recording: Recording | Path | str, options: RecordingOptions | None = None
@@ -70,6 +80,7 @@ class RollerModel:
         """One result for each window, as the file is read."""
         if not isinstance(recording, Recording):
             recording = open_recording(recording, options)
+        self.check_rate(recording)
         judge, done = Judge(self.classifier.settings), 0
         for windows in measure_blocks(recording.blocks(), recording.unit_known, self.is_paper):
             verdicts = self.classifier.verdicts(windows, judge)
@@ -78,6 +89,8 @@ class RollerModel:
             done += len(windows)
 
     def evaluate(self, strip: Strip) -> Evaluation:
+        for recording in strip.recordings:
+            self.check_rate(recording)
         return evaluate((self.classifier, self.baselines, one) for one in strip.passes)
 
     def score(self, measurements: np.ndarray) -> np.ndarray:
@@ -153,6 +166,7 @@ class RollerModel:
             Evaluation.from_json(body["scores"]),
             body["simulated"],
             body["fingerprints"],
+            body["least_rate_hz"],
         )
 
     def _body(self) -> dict[str, Any]:
@@ -162,6 +176,7 @@ class RollerModel:
             "scores": asdict(self.scores),
             "baselines": asdict(self.baselines),
             "fingerprints": list(self.fingerprints),
+            "least_rate_hz": self.least_rate_hz,
             "inputs": self.input_names,
             "classifier": self.classifier.to_json(),
         }

@@ -14,7 +14,7 @@ from rollwise.progress import Progress, silent
 from rollwise.roller.gauge_labels import gauge_percents
 from rollwise.roller.levels import Levels
 from rollwise.roller.passes import Passes, read_passes
-from rollwise.roller.recordings import RecordingOptions, open_recording
+from rollwise.roller.recordings import Recording, RecordingOptions, open_recording
 from rollwise.roller.windows import Windows, measure_blocks
 from rollwise_fw.core import verdict as v
 from rollwise_fw.core.judge import Guards
@@ -47,7 +47,7 @@ class LabelledPass:
 class Strip:
     passes: Sequence[LabelledPass]
     simulated: bool
-    recordings: Sequence[Path] = ()
+    recordings: Sequence[Recording]
     notes: Sequence[str] = ()  # on doubtful labels
 
 
@@ -68,13 +68,13 @@ def read_strip(
     spots: dict[Path, list[float]] = {}
     for row, percent in zip(table.rows, percents, strict=True):
         spots.setdefault(row.recording, []).append(percent)
-    passes = []
+    passes, recordings = [], []
     for file, row in {row.recording: row for row in table.rows}.items():
-        recording = open_recording(file, options)
+        recordings.append(recording := open_recording(file, options))
         windows = Windows.join(measure_blocks(recording.blocks(), recording.unit_known, paper))
         passes.append(LabelledPass(row.lane, row.number, round(float(np.mean(spots[file])), 3), windows))
         progress(len(passes), len(spots))
-    return Strip(passes, table.simulated or bool(gauge and gauge.simulated), list(spots), notes)
+    return Strip(passes, table.simulated or bool(gauge and gauge.simulated), recordings, notes)
 
 
 def _given_percents(passes: Passes) -> list[float]:
