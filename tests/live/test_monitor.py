@@ -12,6 +12,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+import soundfile
 from rich.console import Console
 
 from rollwise.device.link import Link
@@ -76,6 +77,12 @@ def test_plain_lines_without_a_model_and_a_log_that_keeps_its_settings(cli, reco
     log = read_log(tmp_path / "day.rwlog")
     assert len(log.window_utc_s) == 2 * len(lines)
     assert log.settings == JobSettings("[red]=1+1", drum_width_m=1.7, lift=2)
+
+
+def test_a_recording_of_unknown_unit_shows_no_amplitude(cli, job, tmp_path):
+    soundfile.write(tmp_path / "pass.wav", job.drum_g[4000:10_000] / 20, 2000)
+    last = json.loads(cli("monitor", "--emulate", tmp_path / "pass.wav", "--json").splitlines()[-1])
+    assert last["amplitude_mm"] is None and last["frequency_hz"] == pytest.approx(50, abs=1.5)
 
 
 def test_bad_input_gives_one_message_and_touches_nothing(cli, recording, tmp_path):

@@ -68,7 +68,7 @@ def news_from(log: JobLog, start_s: float, end_s: float) -> Iterator[News]:
     w, f, t = (np.searchsorted(column, edges_s) for column in columns)
     for i in range(len(edges_s) - 1):
         yield News(
-            windows=[(log.window_utc_s[w[i]], log.measurements[w[i]], log.verdicts[w[i]])],
+            windows=[(float(log.window_utc_s[w[i]]), log.measurements[w[i]], log.verdicts[w[i]])],
             fixes=[Fix(*row) for row in log.fixes[f[i] : f[i + 1]].tolist()],
             temperatures=log.temperatures[t[i] : t[i + 1]].tolist(),
         )
