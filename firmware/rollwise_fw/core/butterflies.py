@@ -45,7 +45,7 @@ def first_pass(p: ptr32, v: int, twiddles: object) -> object:
             middle = (2 - v >> 2) + p[0]
             p[0] = p[0] + v - (_BIAS - 2) >> 2
             v = spread
-            v = (((v >> 6) * -1623 >> 12) + v) * 9 >> 4
+            v = (((v >> 7) * -1623 >> 11) + v) * 9 >> 4
             a2 = middle + v
             v = middle - v
             a_coarse = a_cos1 * v
@@ -82,7 +82,7 @@ def first_pass(p: ptr32, v: int, twiddles: object) -> object:
             middle = (2 - v >> 2) + p[1]
             p[1] = p[1] + v - (_BIAS - 2) >> 2
             v = spread
-            v = (((v >> 6) * -1623 >> 12) + v) * 9 >> 4
+            v = (((v >> 7) * -1623 >> 11) + v) * 9 >> 4
             a2 = middle + v
             v = middle - v
             a_coarse = a_cos1 * v
@@ -142,7 +142,7 @@ def second_pass(p: ptr32, v: int, twiddles: object) -> object:
         middle = (2 - v >> 2) + p[0]
         p[0] = p[0] + v - (_BIAS - 2) >> 2
         v = spread
-        v = (((v >> 6) * -1623 >> 12) + v) * 9 >> 4
+        v = (((v >> 7) * -1623 >> 11) + v) * 9 >> 4
         a1_re = (middle - v >> 2) + _BIAS
         a2_re = (middle + v >> 2) + _BIAS
         v = outer + inner
@@ -160,7 +160,7 @@ def second_pass(p: ptr32, v: int, twiddles: object) -> object:
         middle = (2 - v >> 2) + p[1]
         p[1] = p[1] + v - (_BIAS - 2) >> 2
         v = spread
-        v = (((v >> 6) * -1623 >> 12) + v) * 9 >> 4
+        v = (((v >> 7) * -1623 >> 11) + v) * 9 >> 4
         a1_im = (middle - v >> 2) + _BIAS
         a2_im = (middle + v >> 2) + _BIAS
         v = outer + inner
@@ -214,7 +214,7 @@ def second_pass(p: ptr32, v: int, twiddles: object) -> object:
             middle = (2 - v >> 2) + p[0]
             p[0] = p[0] + v - (_BIAS - 2) >> 2
             v = spread
-            v = (((v >> 6) * -1623 >> 12) + v) * 9 >> 4
+            v = (((v >> 7) * -1623 >> 11) + v) * 9 >> 4
             a2 = middle + v
             v = middle - v
             a_coarse = a_cos1 * v
@@ -251,7 +251,7 @@ def second_pass(p: ptr32, v: int, twiddles: object) -> object:
             middle = (2 - v >> 2) + p[1]
             p[1] = p[1] + v - (_BIAS - 2) >> 2
             v = spread
-            v = (((v >> 6) * -1623 >> 12) + v) * 9 >> 4
+            v = (((v >> 7) * -1623 >> 11) + v) * 9 >> 4
             a2 = middle + v
             v = middle - v
             a_coarse = a_cos1 * v
@@ -310,7 +310,7 @@ def last_pass(p: ptr32, v: int) -> object:
         middle = (4 * _BIAS + 2 - v >> 2) + p[0]
         p[0] = p[0] + v - (4 * _BIAS - 2)
         v = spread
-        v = (((v >> 6) * -1623 >> 12) + v) * 9 >> 4
+        v = (((v >> 7) * -1623 >> 11) + v) * 9 >> 4
         a1_re = middle - v
         a2_re = middle + v
         v = outer + inner
@@ -328,7 +328,7 @@ def last_pass(p: ptr32, v: int) -> object:
         middle = (4 * _BIAS + 2 - v >> 2) + p[1]
         p[1] = p[1] + v - (4 * _BIAS - 2)
         v = spread
-        v = (((v >> 6) * -1623 >> 12) + v) * 9 >> 4
+        v = (((v >> 7) * -1623 >> 11) + v) * 9 >> 4
         a1_im = middle - v
         a2_im = middle + v
         v = outer + inner

@@ -67,6 +67,7 @@ def fold(tap: ptr16, v: int, samples: object, cells: object, down: int) -> objec
     A weighted sample is then within 2^22. A set's weights sum to 4, so magnitudes leave within 2^24.
     """
     offset = v
+    floors_loss = 4 - (4 >> down)
     tap = ptr16(tap)
     sample = ptr16(samples)
     lower = ptr32(cells)
@@ -98,8 +99,7 @@ def fold(tap: ptr16, v: int, samples: object, cells: object, down: int) -> objec
         step3 = other - v
         tap = ptr16(uint(tap) + 32)
 
-        # Blocks 0 and 1 are reached from `lower`, and 2 and 3 from `upper`. The small numbers undo what the
-        # floors lose on average.
+        # Blocks 0 and 1 are reached from `lower`, and 2 and 3 from `upper`.
         upper = ptr32(uint(lower) + 2000)
         v = sum2 - _BIAS
         upper[0] = sum0 - v
@@ -107,9 +107,9 @@ def fold(tap: ptr16, v: int, samples: object, cells: object, down: int) -> objec
         v = sum1
         upper[1] = sum3 - v + _BIAS
         v = sum3 + v
-        lower[0] = other + v + 4
+        lower[0] = other + v + floors_loss
         lower[1] = other - v
-        # The root of a half is 181 / 256 * (1 + 7 / 65536).
+        # The root of a half is 181 / 256 * (1 + 7 / 65536), and 219 is what its floors lose on average.
         v = step1 + step3
         v = ((v * 7 >> 16) + v) * 181 + 219 >> 8
         lower[250] = step0 + v + _BIAS
@@ -120,6 +120,13 @@ def fold(tap: ptr16, v: int, samples: object, cells: object, down: int) -> objec
         upper[251] = v - step2
         lower = ptr32(uint(lower) + 8)
         left -= 1
+
+
+@micropython.viper
+def amplify(cell: ptr32, up: int) -> object:
+    cell = ptr32(cell)
+    for i in range(1000):
+        cell[i] = (cell[i] - _BIAS << up) + _BIAS
 
 
 @micropython.viper
@@ -167,9 +174,11 @@ class Fft:
         cells = self.cells
         found = enclose(samples, 0, samples)
         bits = found >> 16
-        down = max(bits - 7, 0)
+        down = bits - 7
         # Any offset will do, as `separate` mends bins 0 and 1. One near the mean saves bits.
-        fold(self._taps, found & 0xFFFF, samples, cells, down)
+        fold(self._taps, found & 0xFFFF, samples, cells, max(down, 0))
+        if down < 0:  # a few counts would drown in the passes' rounding
+            amplify(cells, -down)
         butterflies.first_pass(cells, 0, self._twiddles)
         butterflies.second_pass(cells, 0, self._twiddles)
         butterflies.last_pass(cells, 0)

@@ -1,4 +1,4 @@
-"""Known answers for every kernel of the spectrum and the network, which a board repeats at boot.
+"""Known answers for the FFT, the features and the network, which a board repeats at boot.
 
 They catch a processor or a MicroPython build that computes otherwise than the ones that were tested.
 """
@@ -15,7 +15,7 @@ from rollwise_fw.core.spectrum import BINS, Spectrum
 
 # The CRC-32 of the FFT's cells and of the paper's inputs; the fundamental's position, its amplitude, its
 # tone and its second harmonic; and the network's scores.
-KNOWN_ANSWERS = (4221662543, 2519724293, 6919, 3901, -55, -363, 302414, 223773, -60230)
+KNOWN_ANSWERS = (708065342, 3172417324, 6919, 3901, -55, -363, 302314, 223797, -60215)
 
 
 def _noise(i: int) -> int:
