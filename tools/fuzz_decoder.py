@@ -2,6 +2,7 @@
 
 import sys
 import tempfile
+from importlib import import_module
 from pathlib import Path
 
 from rollwise_fw.core import protocol
@@ -52,7 +53,7 @@ def check(data: bytes) -> None:
 
 
 def main() -> None:
-    import atheris  # pyright: ignore[reportMissingImports]
+    atheris = import_module("atheris")
 
     with atheris.instrument_imports(include=["rollwise"]):
         import rollwise.device.decode  # noqa: F401

@@ -25,7 +25,7 @@ _INPUTS = ("miso", "rx")
 def defaults(chip: str) -> "dict[str, Any]":
     s3 = chip == "esp32s3"
     return {
-        "spi": {"sck": 12 if s3 else 18, "mosi": 11 if s3 else 23, "miso": 13 if s3 else 19, "hz": 2_000_000},
+        "spi": {"sck": 12 if s3 else 18, "mosi": 11 if s3 else 23, "miso": 13 if s3 else 19, "hz": 4_000_000},
         "drum": {"cs": 10 if s3 else 32, "axis": "z"},
         "cab": {"cs": 14 if s3 else 33, "axis": "z"},
         "thermometer": {"sda": 8 if s3 else 21, "scl": 9 if s3 else 22},

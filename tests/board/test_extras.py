@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 from rollwise.device.messages import Sentence, Temperature
+from rollwise_fw.drivers.gnss import Gnss
 from tests.board import rig
 from tests.board.rig import Host, counting, light_board
 
@@ -57,3 +58,18 @@ def test_a_bad_reading_is_counted_and_not_sent_and_the_thermometer_comes_back(fa
     assert host.all(Temperature)[0].time_s > 2
     assert host.status.thermometer_faults > 0
     assert host.status.drum.lost_samples == 0
+
+
+def test_a_receiver_that_never_pauses_does_not_hold_the_loop():
+    class Trickle:
+        reads = 0
+
+        def any(self):
+            return 1
+
+        def readinto(self, buffer):
+            self.reads += 1
+            assert self.reads < 10
+            return 1
+
+    assert Gnss(Trickle()).next_sentence() == -1

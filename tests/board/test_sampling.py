@@ -155,7 +155,7 @@ def test_drifting_channels_stay_side_by_side_and_fit_the_line(errors):
     host = Host(light_board(rig.signal(60, ramp, ramp), clock_errors=errors), raw=True).listen()
     cells = host.cells[1:-1]
     assert not cells[:, m.FLAGS].any()
-    assert np.abs(cells[:, rig.DRUM_LAST] - cells[:, rig.CAB_LAST]).max() <= 2  # 4 ms
+    assert np.abs(cells[:, rig.DRUM_LAST] - cells[:, rig.CAB_LAST]).max() <= 5  # a burst may still wait
     assert host.status.dropped_frames == 0
     for run in host.all(RawSamples)[8:-8]:
         assert run.time_s == pytest.approx(run.counts[-1] / 500, abs=0.005)

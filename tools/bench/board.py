@@ -34,6 +34,7 @@ def ten_minutes(model: bytes) -> None:
     )
     host = Host(board, raw=True).listen()
     status = host.status
+    assert status.cab
     jumps = sum(np.count_nonzero(np.diff(host.raw(channel)[0]) != 1) for channel in (0, 1))
     lost = status.drum.lost_samples + status.cab.lost_samples + status.dropped_frames + jumps
     samples = sum(len(run.counts) for run in host.all(RawSamples))

@@ -26,12 +26,13 @@ class Gnss:
 
     def next_sentence(self) -> int:
         """The index in KINDS of the next one, which is then `sentence[:size]`. -1 when there is none yet."""
-        chunk = self._chunk
+        chunk, caught_up = self._chunk, False
         while True:
             if self._at == self._end:
-                if not self._uart.any():
+                if caught_up or not self._uart.any():
                     return -1
                 self._at, self._end = 0, self._uart.readinto(chunk) or 0
+                caught_up = self._end < len(chunk)  # or a steady trickle would hold the loop here
             line_end = chunk.find(b"\n", self._at, self._end)
             self._gather(self._end if line_end < 0 else line_end + 1)
             if line_end >= 0:
