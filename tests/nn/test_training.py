@@ -55,5 +55,20 @@ def test_bayesian_regularisation_recovers_the_noise(noise_sd):
 
 
 def test_effective_parameters_level_off():
-    counts = [train(*surface(200, 0.2, 0), (n, n), method="br").effective_parameters for n in (8, 16, 30)]
-    assert max(counts) < 1.3 * min(counts) < 60  # while the weights go from 105 to 1,051
+    def count(neurons):
+        runs = (train(*surface(200, 0.2, 0), (neurons, neurons), method="br", seed=seed) for seed in range(3))
+        return np.mean([run.effective_parameters for run in runs])
+
+    small, middling, large = map(count, (2, 8, 30))  # of 15, 105 and 1,051 weights
+    assert small < 15 < middling < 60
+    assert large < 1.3 * middling
+
+
+def test_wide_correlated_inputs_give_the_network_that_was_trained():
+    rng = np.random.default_rng(0)
+    inputs = (rng.normal(0, 0.2, (300, 100)) + rng.normal(2, 1, (300, 1))).astype(np.float32)
+    targets = inputs[:, :50].mean(axis=1) - 0.5 * inputs[:, 50:].mean(axis=1)
+    done = train(inputs, targets, (5,), hidden="sigmoid", max_epochs=20)
+    error = np.mean((done.network.scores(inputs)[:, 0] - targets) ** 2)
+    assert error == pytest.approx(done.training_loss[-1], rel=1e-2)
+    assert error < 0.01 * targets.var()

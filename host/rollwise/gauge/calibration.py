@@ -47,7 +47,8 @@ def read_calibration(
     assert columns.reference
     full_kg_m3 = readings.full_density_kg_m3(table, reference_density)
     unit, reference_unit = _units(table, columns, full_kg_m3 is not None)
-    flags: Flags = defaultdict(list)
+    notes, flags = [_unit_note(columns, unit, reference_unit)], defaultdict(list)
+
     scale = readings.row_scales(table, columns.readings[0], unit, full_kg_m3)
     offsets = readings.stored_offsets(table, columns.offset, scale)
     usual_offset = None if offsets is None else float(np.nanmedian(offsets))
@@ -55,53 +56,63 @@ def read_calibration(
     gauge = readings.read_readings(table, columns, scale, unit, shift, flags)
     reference_scale = readings.row_scales(table, columns.reference, reference_unit, full_kg_m3)
     reference = readings.densities(table, columns.reference, reference_scale, reference_unit, flags)
-
-    notes = [_unit_note(columns, unit, reference_unit)]
+    degrees = _temperature_unit(table, columns, unit, notes)
     inputs = {"reading": gauge.mean}
-    if columns.temperature:
-        degrees = readings.known_temperature_unit(table, columns.temperature, columns.temperature_unit)
-        if degrees is None:
-            degrees = readings.customary_temperature_unit(unit)
-            notes.append(
-                f"'{columns.temperature}' is taken to be in {degrees}; --temperature-unit changes that."
-            )
-        columns = replace(columns, temperature_unit=degrees)
-        inputs["temperature"] = readings.further_input(table, columns.temperature, degrees, flags)
-    if columns.moisture:
-        inputs["moisture"] = readings.further_input(table, columns.moisture, None, flags)
+    for role, name, its_unit in (
+        ("temperature", columns.temperature, degrees),
+        ("moisture", columns.moisture, None),
+    ):
+        if name:
+            inputs[role] = readings.further_input(table, name, its_unit, flags)
 
     spots = readings.spots_of(table, columns)
     _check_one_reference_a_spot(table, columns.reference, spots, reference)
-    lots = np.arange(len(table))
-    if columns.group:
-        lots = np.unique(readings.lot_labels(table, columns.group), return_inverse=True)[1]
+    lots = (
+        np.unique(readings.lot_labels(table, columns.group), return_inverse=True)[1]
+        if columns.group
+        else spots
+    )
     matrix = np.column_stack([_spot_means(values, spots) for values in inputs.values()])
     everything = Pairs(matrix, _spot_means(reference, spots), lots)
     used = _usable(everything, unit, flags)
     notes += _row_notes(table, flags, used[spots])
-    if used.sum() < MIN_PAIRS:
-        raise RollwiseError(
-            f"{table.path} has {used.sum()} usable pairs of '{columns.readings[0]}' and '{columns.reference}', "
-            f"and a correction needs at least {MIN_PAIRS}. Add more. {' '.join(notes[1:4])}".strip()
-        )
-    for name, values in zip(inputs, matrix[used].T, strict=True):
-        if np.isnan(values).all():
-            raise RollwiseError(
-                f"{table.path}: '{getattr(columns, name)}' has no values. Leave out --{name}."
-            )
+    _check_enough(table, columns, everything[used], list(inputs), notes)
     return Calibration(
         everything[used],
         list(inputs),
         "kg/m3" if unit == scales.PERCENT else unit,
-        replace(columns, unit=unit),
+        replace(columns, unit=unit, temperature_unit=degrees),
         reference_density,
         usual_offset,
         float(np.median(gauge.count[used])),
         gauge.repeat_sd,
-        bool(table.find("simulated"))
-        and not {"true", "yes", "1"}.isdisjoint(map(str.lower, table.labels("simulated"))),
+        table.any_true("simulated"),
         notes,
     )
+
+
+def _temperature_unit(table: Table, columns: Columns, unit: str | None, notes: list[str]) -> str | None:
+    if columns.temperature is None:
+        return None
+    degrees = readings.known_temperature_unit(table, columns.temperature, columns.temperature_unit)
+    if degrees is None:
+        degrees = readings.customary_temperature_unit(unit)
+        notes.append(readings.temperature_note(columns.temperature, degrees))
+    return degrees
+
+
+def _check_enough(table: Table, columns: Columns, pairs: Pairs, roles: list[str], notes: list[str]) -> None:
+    if len(pairs) < MIN_PAIRS:
+        faults = [note for note in notes if note.startswith("Row")][:3]
+        raise RollwiseError(
+            f"{table.path}: a correction needs at least {MIN_PAIRS} pairs of '{columns.readings[0]}' and "
+            f"'{columns.reference}', and has {len(pairs)}. {' '.join([*faults, 'Add more pairs.'])}"
+        )
+    for role, values in zip(roles, pairs.inputs.T, strict=True):
+        if np.isnan(values).all():
+            raise RollwiseError(
+                f"{table.path}: '{getattr(columns, role)}' has no values. Leave out --{role}."
+            )
 
 
 def _as_spelled(table: Table, columns: Columns) -> Columns:
@@ -130,8 +141,6 @@ def _units(table: Table, columns: Columns, has_full_density: bool) -> tuple[str 
         return None, None
     unit = readings.column_unit(table, columns.readings[0], columns.unit)
     other = readings.column_unit(table, columns.reference)
-    if other == scales.PERCENT and unit == "pcf" and _near(table, columns.readings[0], columns.reference):
-        other = unit  # a light material, in a unit that was stated for the reading alone
     if unit and other and (has_full_density or not unit == other == scales.PERCENT):
         return unit, other
     for name, known in (columns.readings[0], unit), (columns.reference, other):
@@ -140,14 +149,11 @@ def _units(table: Table, columns: Columns, has_full_density: bool) -> tuple[str 
             raise RollwiseError(f"{table.path}: the column '{name}' has no values. Name another.")
         if not known and (scales.is_density(unit) or scales.is_density(other)):
             raise RollwiseError(
-                f"{table.path}: the column '{name}', with values near {np.nanmedian(values):.4g}, does not hold "
-                "densities in one of kg/m3, g/cm3 and pcf. Name another, or use --unit none for other quantities."
+                f"{table.path}: the column '{name}', with values near {np.nanmedian(values):.4g}, does not "
+                "hold densities in one unit: kg/m3, g/cm3 or pcf. Correct it or name another, or use "
+                "--unit none for other quantities."
             )
     return None, None
-
-
-def _near(table: Table, first: str, second: str) -> bool:
-    return bool(abs(np.nanmedian(table.numbers(first)) / np.nanmedian(table.numbers(second)) - 1) < 0.1)
 
 
 def _unit_note(columns: Columns, unit: str | None, reference_unit: str | None) -> str:

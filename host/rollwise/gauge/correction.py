@@ -184,7 +184,7 @@ def _further_inputs(
             degrees = readings.known_temperature_unit(table, column, columns.temperature_unit)
             if degrees is None:
                 degrees = _likely_temperature_unit(model, place, table, column, unit)
-                notes.append(f"'{column}' is taken to be in {degrees}; --temperature-unit changes that.")
+                notes.append(readings.temperature_note(column, degrees))
         faults: Flags = defaultdict(list)
         yield readings.further_input(table, column, degrees, faults)
         for row, texts in faults.items() if needed else ():

@@ -7,8 +7,7 @@ from scipy.special import ndtri, stdtrit
 
 from rollwise.gauge.card import Spread
 from rollwise.gauge.linear import robust_plane
-from rollwise.gauge.pairs import Pairs, Scaling
-from rollwise.gauge.selection import rms
+from rollwise.gauge.pairs import Pairs, Scaling, rms
 from rollwise.nn import Predictor
 
 COVERAGE = 0.9

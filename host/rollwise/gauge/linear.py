@@ -42,7 +42,7 @@ def offset(pairs: Pairs) -> Plane:
 
 
 def robust_plane(pairs: Pairs, scaling: Scaling, used: int) -> Plane:
-    """Huber's regression on the first `used` inputs, with the reading's slope shrunk as far as it is unsure."""
+    """Huber's regression on the first `used` inputs, with the reading's slope shrunk if it is unsure."""
     both = np.column_stack([pairs.reading - pairs.reading.mean(), pairs.reference])
     others = np.column_stack([np.ones(len(pairs)), scaling.inputs[:, 1:used]])
     ridge = np.diag([0.0] + [0.5] * (used - 1))

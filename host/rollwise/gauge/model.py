@@ -33,7 +33,7 @@ class Estimate(NamedTuple):
 
 @dataclass(frozen=True)
 class GaugeModel:
-    """`predictor` takes `input_names` in order, the reading in kg/m3 and temperature in C, and gives kg/m3."""
+    """`predictor` takes `input_names` in order, in kg/m3 and C, and gives kg/m3."""
 
     predictor: Predictor
     card: Card

@@ -7,6 +7,7 @@ from rollwise.gauge.linear import robust_plane
 from rollwise.gauge.pairs import Pairs, Scaling
 from rollwise.nn import Method, Network, Predictor, train
 
+PRECISION = np.float32  # twice as fast, and far finer than any gauge
 MEMBERS = 5
 MEMBER_SIZES = 8, 8
 MEMBER_EPOCHS = 30  # later steps mostly learn the quirks of single lots
@@ -18,16 +19,17 @@ PAPER_EPOCHS = 200
 def paper_network(pairs: Pairs, method: Method, hidden: int, seed: int) -> Predictor:
     """Two equal hidden layers, stopped by a random quarter of the rows: the paper's 20 to 60."""
     scaling = Scaling(pairs)
+    inputs = scaling.inputs.astype(PRECISION)
     mean, scale = float(pairs.reference.mean()), float(pairs.reference.std()) or 1.0
     targets = (pairs.reference - mean) / scale
     order = np.random.default_rng(seed).permutation(len(pairs))[:PAPER_ROWS]
     checked, learned = np.split(order, [len(order) // 4])
     network = train(
-        scaling.inputs[learned],
+        inputs[learned],
         targets[learned],
         (hidden, hidden),
         method=method,
-        validation=(scaling.inputs[checked], targets[checked]),
+        validation=(inputs[checked], targets[checked]),
         seed=seed,
         max_epochs=PAPER_EPOCHS,
     ).network
@@ -37,6 +39,7 @@ def paper_network(pairs: Pairs, method: Method, hidden: int, seed: int) -> Predi
 def ensemble(pairs: Pairs, seed: int) -> Predictor:
     """The mean of several regularised networks, which learn what a line through the reading leaves."""
     scaling = Scaling(pairs)
+    inputs = scaling.inputs.astype(PRECISION)
     slope = robust_plane(pairs, scaling, pairs.inputs.shape[1]).outer_slope
     left = pairs.reference - slope * (pairs.reading - pairs.reading.mean())
     mean, scale = float(left.mean()), float(left.std()) or 1.0
@@ -46,7 +49,7 @@ def ensemble(pairs: Pairs, seed: int) -> Predictor:
     for member in range(MEMBERS):
         rows = rng.permutation(len(pairs))[:MEMBER_ROWS]
         training = train(
-            scaling.inputs[rows],
+            inputs[rows],
             targets[rows],
             MEMBER_SIZES,
             method="br",
@@ -62,6 +65,10 @@ def mean_network(members: list[Network]) -> Network:
     first, *middle, last = zip(*(member.weights for member in members), strict=True)
     *hidden_biases, last_biases = zip(*(member.biases for member in members), strict=True)
     return Network(
-        [np.hstack(first), *(block_diag(*layers) for layers in middle), np.vstack(last) / len(members)],
+        [
+            np.hstack(first),
+            *(np.asarray(block_diag(*layers)) for layers in middle),
+            np.vstack(last) / len(members),
+        ],
         [*map(np.concatenate, hidden_biases), np.mean(last_biases, axis=0)],
     )

@@ -52,3 +52,7 @@ class Scaling:
             bypass = np.zeros((len(self._mean), 1))
             bypass[0] = outer_slope * self.input_sd[0] / scale
         return Predictor(network, self._mean, self.input_sd, self._low, self._high, mean, scale, bypass)
+
+
+def rms(values: np.ndarray) -> float:
+    return float(np.sqrt(np.mean(values**2)))

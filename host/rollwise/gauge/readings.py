@@ -109,6 +109,10 @@ def customary_temperature_unit(density_unit: str | None) -> str:
     return "F" if density_unit == "pcf" else "C"
 
 
+def temperature_note(column: str, degrees: str) -> str:
+    return f"'{column}' is taken to be in {degrees}; --temperature-unit changes that."
+
+
 def stored_offsets(table: Table, name: str | None, scale: np.ndarray) -> np.ndarray | None:
     """What the gauge had already added to each reading, in kg/m3.
 
@@ -149,11 +153,11 @@ def read_readings(
     cells = np.column_stack(
         [densities(table, name, scale, unit, faults) + shift for name in columns.readings]
     )
-    found = np.isfinite(cells).any(axis=1)
+    found = np.isfinite(cells).sum(axis=1)
     for row, texts in faults.items():  # a blank among repeats is no fault
         flags[row] += [text for text in texts if not (found[row] and text.endswith(": no value"))]
     if columns.spot is None and len(columns.readings) == 1:
-        return Readings(cells[:, 0], found.astype(int), 0.0)
+        return Readings(cells[:, 0], found, 0.0)
 
     spots = spots_of(table, columns)
     repeats = defaultdict(list)

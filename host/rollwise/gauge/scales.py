@@ -30,7 +30,7 @@ def is_possible(density_kg_m3: np.ndarray) -> np.ndarray:
 
 
 def unit_of(values: np.ndarray, stated: str | None, what: str) -> str | None:
-    """The unit in which most values are asphalt's, if there is one. They overrule no stated unit in silence."""
+    """The unit in which most values are asphalt's, if any. A clash with the stated unit is an error."""
     if stated == NO_UNIT:
         return None
     values = values[values > 0]

@@ -9,7 +9,7 @@ from scipy.special import stdtrit
 
 from rollwise.errors import RollwiseError
 from rollwise.gauge import linear, networks
-from rollwise.gauge.pairs import Pairs, Scaling
+from rollwise.gauge.pairs import Pairs, Scaling, rms
 from rollwise.nn import METHODS, Network, Predictor
 from rollwise.progress import Progress
 
@@ -19,10 +19,13 @@ MIN_ENSEMBLE_ROWS = 40  # below this `auto` does not try one
 MIN_NETWORK_ROWS = 10
 DEFAULT_HIDDEN = 10  # the paper's best
 MAX_HIDDEN = 50
-# A more complex correction must lower the held-out error by this share, with this one-sided confidence.
-MIN_GAIN, CONFIDENCE = 0.02, 0.9
-# With fewer pairs than this, held-out errors are too noisy to part the offset from the shrunk line.
-FEW_ROWS = 12
+# To displace another, a correction must lower the held-out error by this share,
+MIN_GAIN = 0.02
+# and with this one-sided confidence. A network has the most ways of beating the line by luck. Once it has
+# beaten the line, less is asked of it against the linear model.
+OVER_LINE = {"offset": 0.975, "linear": 0.95, "ensemble": 0.975}
+ENSEMBLE_OVER_LINEAR = 0.75
+NEAR_OFFSET_SLOPE = 0.1
 
 Fitter = Callable[[Pairs], Predictor]
 
@@ -44,13 +47,9 @@ def select(pairs: Pairs, method: str, hidden: int | None, seed: int, progress: P
     judged = pairs if by_lot else Pairs(pairs.inputs, pairs.reference, np.arange(len(pairs)))
     errors = {"raw": pairs.reference - pairs.reading, **_held_out_errors(judged, fitters, seed, progress)}
     if method == "auto":
-        method = _choose(errors, judged.lots)
+        method = _choose(errors, judged)
     scores = {name: rms(values) for name, values in errors.items()}
     return Selection(method, fitters[method](pairs), errors[method], scores, bool(by_lot))
-
-
-def rms(values: np.ndarray) -> float:
-    return float(np.sqrt(np.mean(values**2)))
 
 
 def _candidates(pairs: Pairs, method: str, hidden: int | None, seed: int) -> dict[str, Fitter]:
@@ -105,19 +104,24 @@ def _held_out_errors(
     return errors
 
 
-def _choose(errors: dict[str, np.ndarray], lots: np.ndarray) -> str:
-    """The line leans on the offset by itself, so it needs no more proof than a lower error."""
-    margin = 0.5 if len(lots) < FEW_ROWS else 1.0
-    chosen = "offset" if rms(errors["offset"]) <= margin * rms(errors["line"]) else "line"
-    for rival in "linear", "ensemble":
-        if rival in errors and _clearly_better(errors[rival], errors[chosen], lots):
-            chosen = rival
-    return chosen
+def _choose(errors: dict[str, np.ndarray], pairs: Pairs) -> str:
+    """The line is the one to beat, since it leaves the offset only as far as the evidence takes it."""
+
+    def beats(rival: str, holder: str, confidence: float) -> bool:
+        return rival in errors and _clearly_better(errors[rival], errors[holder], pairs.lots, confidence)
+
+    slope = linear.robust_plane(pairs, Scaling(pairs), 1).slopes[0]
+    alike = abs(slope - 1) < NEAR_OFFSET_SLOPE and rms(errors["offset"]) <= rms(errors["line"])
+    straight = "offset" if alike or beats("offset", "line", OVER_LINE["offset"]) else "line"
+    if beats("ensemble", straight, OVER_LINE["ensemble"]):
+        curved = "linear" not in errors or beats("ensemble", "linear", ENSEMBLE_OVER_LINEAR)
+        return "ensemble" if curved or rms(errors["linear"]) >= rms(errors[straight]) else "linear"
+    return "linear" if beats("linear", straight, OVER_LINE["linear"]) else straight
 
 
-def _clearly_better(rival: np.ndarray, holder: np.ndarray, lots: np.ndarray) -> bool:
+def _clearly_better(rival: np.ndarray, holder: np.ndarray, lots: np.ndarray, confidence: float) -> bool:
     """A paired t-test over lots, on roots so that one bad lot neither makes nor hides a case."""
     rival_by_lot, holder_by_lot = (np.sqrt(np.bincount(lots, errors**2)) for errors in (rival, holder))
     gains = holder_by_lot - rival_by_lot
-    doubt = stdtrit(len(gains) - 1, CONFIDENCE) * gains.std(ddof=1) / len(gains) ** 0.5
+    doubt = stdtrit(len(gains) - 1, confidence) * gains.std(ddof=1) / len(gains) ** 0.5
     return bool(gains.mean() > doubt) and rms(rival) < (1 - MIN_GAIN) * rms(holder)

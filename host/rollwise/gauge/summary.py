@@ -74,8 +74,8 @@ def _cautions(model: GaugeModel) -> list[str]:
     if (gain := _gain(model)) < USEFUL_GAIN:
         comparison = f"only {100 * gain:.0f} % better" if gain >= 0.005 else "no better"
         cautions.append(
-            f"The gauge adds little here: corrected, it is {comparison} than ignoring it and quoting the mean "
-            "reference. Corrected values can hide weak spots, so check those with cores."
+            f"The gauge adds little here: corrected, it is {comparison} than ignoring it and quoting the "
+            "mean reference. Corrected values can hide weak spots, so check those with cores."
         )
     if rmse["raw"] < rmse[card.method]:
         cautions.append("On these pairs, the raw gauge did better than this correction.")

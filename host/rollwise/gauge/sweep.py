@@ -9,8 +9,8 @@ from threadpoolctl import threadpool_limits
 
 from rollwise.errors import RollwiseError
 from rollwise.gauge.calibration import Calibration
-from rollwise.gauge.networks import PAPER_EPOCHS
-from rollwise.gauge.pairs import Pairs, Scaling
+from rollwise.gauge.networks import PAPER_EPOCHS, PRECISION
+from rollwise.gauge.pairs import Pairs, Scaling, rms
 from rollwise.gauge.scales import kg_m3_per
 from rollwise.nn import METHODS, Method, train
 from rollwise.progress import Progress, silent
@@ -19,6 +19,7 @@ SIZES = range(3, 31)
 SPLITS = "train", "validation", "test"
 MIN_ROWS = 15
 MAX_ROWS = 20_000
+PARALLEL_FROM_ROWS = 50_000  # over all trainings; less is done before other processes have started
 
 
 @dataclass(frozen=True)
@@ -35,10 +36,10 @@ class Result:
     train_r: float
     validation_r: float
     test_r: float
-    test_rmse_sd: float  # between repeats
-    best_test_rmse: float
     raw_test_rmse: float  # the uncorrected gauge, on the same test rows
     raw_test_r: float
+    test_rmse_sd: float  # between repeats
+    best_test_rmse: float
 
 
 @dataclass(frozen=True)
@@ -58,7 +59,7 @@ def sweep(
     progress: Progress = silent,
 ) -> Study:
     """Pairs that lack an input are left out."""
-    pairs = calibration.pairs[np.isfinite(calibration.pairs.inputs).all(axis=1)]
+    pairs = calibration.pairs[np.isfinite(calibration.pairs.inputs.sum(axis=1))]
     to_unit = np.ones(pairs.inputs.shape[1])
     to_unit[0] = 1 / kg_m3_per(calibration.unit)
     pairs = Pairs(pairs.inputs * to_unit, pairs.reference * to_unit[0], pairs.lots)
@@ -69,7 +70,7 @@ def sweep(
         )
     # The largest first, so that no core is left alone with one at the end.
     cases = [(method, hidden) for hidden in reversed(sizes) for method in METHODS]
-    worth_processes = len(cases) * repeats * len(pairs) > 50_000
+    worth_processes = len(cases) * repeats * len(pairs) > PARALLEL_FROM_ROWS
     parallel = Parallel(min(cpu_count(), len(cases)) if worth_processes else 1, return_as="generator")
     results = []
     for result in parallel(delayed(_study)(pairs, *case, repeats, seed) for case in cases):
@@ -92,17 +93,17 @@ def _split(pairs: Pairs, rng: np.random.Generator) -> list[np.ndarray]:
 def _study(pairs: Pairs, method: Method, hidden: int, repeats: int, seed: int) -> Result:
     with threadpool_limits(1):
         runs = np.array([_run(pairs, method, hidden, (seed, repeat)) for repeat in range(repeats)])
-    means, test_rmse = runs.mean(axis=0).tolist(), runs[:, 3]
+    test_rmse = runs[:, 3]
     return Result(
-        method, hidden, repeats, *means[:7], float(test_rmse.std()), float(test_rmse.min()), *means[7:]
+        method, hidden, repeats, *np.append(runs.mean(axis=0), [test_rmse.std(), test_rmse.min()]).tolist()
     )
 
 
 def _run(pairs: Pairs, method: Method, hidden: int, seed: tuple[int, int]) -> list[float]:
-    """Time, three RMSEs, three Rs and the raw gauge's two. A repeat has one split for every method and size."""
+    """Time, three RMSEs, three Rs and the raw gauge's two. All methods and sizes share their splits."""
     learned, checked, tested = parts = _split(pairs, np.random.default_rng(seed))
     seen = pairs[learned]
-    inputs = Scaling(seen).standard(pairs.inputs)
+    inputs = Scaling(seen).standard(pairs.inputs).astype(PRECISION)
     mean, scale = seen.reference.mean(), seen.reference.std() or 1.0
     targets = (pairs.reference - mean) / scale
     started_s = process_time()
@@ -125,7 +126,6 @@ def _run(pairs: Pairs, method: Method, hidden: int, seed: tuple[int, int]) -> li
 
 def _score(estimates: np.ndarray, reference: np.ndarray) -> tuple[float, float]:
     """RMSE and Pearson's R, which is taken as 0 where either side is constant."""
-    errors = estimates - reference
     first, second = estimates - estimates.mean(), reference - reference.mean()
     spread = (first @ first * (second @ second)) ** 0.5
-    return (errors @ errors / len(errors)) ** 0.5, first @ second / spread if spread else 0.0
+    return rms(estimates - reference), float(first @ second / spread) if spread else 0.0

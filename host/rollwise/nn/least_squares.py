@@ -4,40 +4,41 @@ A row of the Jacobian is, layer by layer, the outer product of that row's deltas
 """
 
 import numpy as np
-from scipy.linalg import blas
 
 from rollwise.nn.backprop import Batch
 from rollwise.nn.lm import Gram, Linearisation, NormalEquations
 
-_BLOCK_ROWS = 1024  # of the Jacobian at a time, so that memory does not grow with rows times weights
+_BLOCK_ROWS = 512  # of the Jacobian at a time: it stays in the cache, and memory does not grow with the rows
 
 
 class NetworkProblem:
     def __init__(self, batch: Batch) -> None:
         self.batch, self.rows = batch, batch.rows
+        self._space = np.empty(0)
 
     def squared_error(self, weights: np.ndarray) -> float:
         return self.batch.forward(weights) * self.rows
 
     def linearise(self, weights: np.ndarray) -> Linearisation:
         batch = self.batch
-        deltas = batch.backward(np.ones((1, self.rows)))
+        deltas = batch.backward(np.ones_like(batch.errors))
         if len(weights) > self.rows:
             return RowEquations(batch, deltas, weights)
-        gram = np.zeros((len(weights), len(weights)), order="F")
-        gradient = np.zeros(len(weights))
+        if not len(self._space):
+            self._space = np.empty(len(weights) * min(self.rows, _BLOCK_ROWS), weights.dtype)
+        gram = np.zeros((len(weights), len(weights)), weights.dtype)
         for start in range(0, self.rows, _BLOCK_ROWS):
-            rows = slice(start, start + _BLOCK_ROWS)
-            errors = batch.errors[0, rows]
-            jacobian = np.concatenate(
-                [
-                    (delta[:, None, rows] * activation[:, rows]).reshape(-1, len(errors))
-                    for delta, activation in zip(deltas, batch.activations, strict=True)
-                ]
-            )
-            gram = blas.dsyrk(1.0, jacobian.T, 1.0, gram, trans=True, lower=True, overwrite_c=True)
-            gradient += jacobian @ errors
-        return NormalEquations(gram, gradient, weights)
+            count = min(_BLOCK_ROWS, self.rows - start)
+            rows = slice(start, start + count)
+            jacobian = self._space[: len(weights) * count].reshape(-1, count)
+            first = 0
+            for delta, activation in zip(deltas, batch.activations, strict=True):
+                block = jacobian[first : (first := first + len(delta) * len(activation))]
+                np.multiply(
+                    delta[:, None, rows], activation[:, rows], out=block.reshape(len(delta), -1, count)
+                )
+            gram += jacobian @ jacobian.T
+        return NormalEquations(gram, batch.gather([delta * batch.errors for delta in deltas]), weights)
 
 
 class RowEquations:
@@ -71,4 +72,5 @@ class RowEquations:
 
 def _products(columns: np.ndarray) -> np.ndarray:
     """The inner products of every pair of columns."""
-    return blas.dgemm(1.0, columns.T, columns.T, trans_b=True)
+    # The copy keeps numpy from its symmetric routine, whose mirroring costs more than it saves here.
+    return columns.T.copy() @ columns

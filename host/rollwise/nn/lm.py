@@ -1,10 +1,10 @@
 """Levenberg-Marquardt for any least-squares problem, with an optional penalty on the weights."""
 
 from collections.abc import Iterator
-from typing import Protocol
+from typing import Any, Protocol, cast
 
 import numpy as np
-from scipy.linalg import lapack
+from scipy.linalg import get_lapack_funcs
 
 from rollwise.nn.stopping import Step
 
@@ -35,25 +35,33 @@ class Problem(Protocol):
 
 
 class Gram:
-    """A symmetric matrix such as J'J, of which only the lower triangle is read."""
+    """A symmetric matrix such as J'J, ready to be solved with any ridge added."""
 
     def __init__(self, matrix: np.ndarray) -> None:
         self._matrix = matrix
+        # LAPACK is called directly: at our sizes, the checks in scipy's wrappers cost as much as the work.
+        routines = cast(list[Any], get_lapack_funcs(("potrf", "potrs", "trtri"), dtype=matrix.dtype))
+        self._cholesky, self._substitute, self._invert = routines
 
     def _factor(self, ridge: float) -> np.ndarray:
-        shifted = self._matrix.copy(order="F")
-        shifted.ravel(order="F")[:: len(shifted) + 1] += ridge
-        factor, failed = lapack.dpotrf(shifted, lower=True, overwrite_a=True, clean=True)
+        shifted = self._matrix.copy()
+        shifted.ravel()[:: len(shifted) + 1] += ridge
+        factor, failed = self._cholesky(shifted.T, lower=True, overwrite_a=True, clean=True)
         if failed:
             raise np.linalg.LinAlgError
         return factor
 
     def solve(self, ridge: float, right: np.ndarray) -> np.ndarray:
-        return lapack.dpotrs(self._factor(ridge), right, lower=True)[0]
+        return self._substitute(self._factor(ridge), right, lower=True)[0]
 
     def effective_rank(self, ridge: float) -> float:
-        inverse = lapack.dtrtri(self._factor(ridge), lower=True, overwrite_c=True)[0].ravel(order="F")
-        return len(self._matrix) - ridge * float(inverse @ inverse)
+        # Directions weaker than the matrix's own rounding cannot be counted.
+        ridge = max(ridge, float(np.finfo(self._matrix.dtype).eps * self._matrix.trace()))
+        try:
+            inverse = self._invert(self._factor(ridge), lower=True, overwrite_c=True)[0].ravel(order="F")
+        except np.linalg.LinAlgError:
+            return self.effective_rank(10 * ridge)
+        return max(len(self._matrix) - ridge * float(inverse @ inverse), 0.0)
 
 
 class NormalEquations:

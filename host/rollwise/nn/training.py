@@ -7,6 +7,7 @@ from typing import Literal, get_args
 import numpy as np
 
 from rollwise.nn.backprop import Batch, initial_weights
+from rollwise.nn.conditioning import Conditioner
 from rollwise.nn.network import Hidden, Network, Output
 from rollwise.nn.scg import scaled_conjugate_gradients
 from rollwise.nn.stopping import Step, run_until_stopped
@@ -43,7 +44,7 @@ def train(
 ) -> Training:
     """Minimise the mean loss plus `weight_decay` times the sum of squared weights.
 
-    `inputs` is rows by inputs, at a scale near 1; SCG works in float32 if they are float32. `targets` is
+    `inputs` is rows by inputs, at a scale near 1; float32 ones are trained on in float32. `targets` is
     rows, or rows by outputs: one-hot for softmax, whose loss is cross-entropy. A linear output's loss is
     squared error. `lm` and `br` need one linear output, and `br` finds its own weight decay.
     With a `validation` pair, training stops after `patience` epochs without a new lowest loss on it.
@@ -53,12 +54,13 @@ def train(
         raise ValueError(f"{method} trains networks with one linear output; use scg")
     if not (np.isfinite(inputs).all() and np.isfinite(targets).all()):
         raise ValueError("inputs and targets must be finite")
-    dtype = np.float32 if method == "scg" and inputs.dtype == np.float32 else np.float64
+    dtype = np.float32 if inputs.dtype == np.float32 else np.float64
     sizes = inputs.shape[1], *hidden_sizes, targets.shape[1]
-    centre = inputs.mean(axis=0, dtype=dtype)
+    # Softening would change what a penalty on the weights means.
+    conditioner = Conditioner(inputs, dtype, soften=method == "scg" and not weight_decay)
 
     def batch_of(rows: np.ndarray, wanted: np.ndarray) -> Batch:
-        return Batch(sizes, output, np.subtract(rows, centre, dtype=dtype), wanted.reshape(len(rows), -1))
+        return Batch(sizes, output, conditioner.apply(rows), wanted.reshape(len(rows), -1))
 
     batch = batch_of(inputs, targets)
     start = initial_weights(sizes, np.random.default_rng(seed)).astype(dtype)
@@ -66,7 +68,7 @@ def train(
     history = run_until_stopped(_steps(method, batch, start, weight_decay), validate, patience, max_epochs)
     weights, loss, gamma = history.best
     return Training(
-        _as_network(batch.split(weights), centre, hidden, output),
+        conditioner.network(batch.split(weights), hidden, output),
         history.training_loss,
         history.validation_loss,
         history.best_epoch,
@@ -88,20 +90,3 @@ def _steps(method: Method, batch: Batch, start: np.ndarray, weight_decay: float)
     if method == "br":
         return bayesian_regularisation(NetworkProblem(batch), start, damping)
     return levenberg_marquardt(NetworkProblem(batch), start, damping, weight_decay * batch.rows)
-
-
-def _as_network(layers: list[np.ndarray], centre: np.ndarray, hidden: Hidden, output: Output) -> Network:
-    """Undo two changes of variable that speed training up: centred inputs, and tanh for the sigmoid.
-
-    Both are exact, since tanh(s) = 2 sigmoid(2 s) - 1.
-    """
-    weights = [layer[:, :-1].T.astype(np.float64, order="C") for layer in layers]
-    biases = [layer[:, -1].astype(np.float64) for layer in layers]
-    biases[0] -= centre @ weights[0]
-    if hidden == "sigmoid":
-        for index in range(len(layers) - 1):
-            weights[index] *= 2
-            biases[index] *= 2
-            biases[index + 1] -= weights[index + 1].sum(axis=0)
-            weights[index + 1] *= 2
-    return Network(weights, biases, hidden, output)
