@@ -57,7 +57,7 @@ def test_what_the_engineer_reads(page):
     )
     assert "not tested in Veta" in text
     assert "SIMULATED" not in text
-    assert "below target 94.2 %" in " ".join(page.inner_text("#weak-spots").split())
+    assert "below target 94.20 %" in " ".join(page.inner_text("#weak-spots").split())
 
 
 @pytest.mark.parametrize("size", SIZES)

@@ -103,6 +103,12 @@ def test_nothing_is_drawn_across_a_lost_fix(how):
     assert_counts(rolled(PLAIN, fixes), [path(0, 10), path(15, 30)])
 
 
+def test_a_solution_that_snaps_back_as_it_gets_its_fix_is_no_reversal():
+    floating = fixes_along(path(0, 15) + 0.9, quality=5)
+    fixed = fixes_along(path(15.1, 30), start_s=floating["utc_s"][-1] + 0.1)
+    assert_counts(rolled(PLAIN, np.concatenate([floating, fixed])), [path(0.9, 30)])
+
+
 def windows_of(seconds, level_at, smoothed):
     ends_s = np.arange(0.5, seconds, 0.25)
     verdicts = np.zeros((len(ends_s), v.SIZE), np.int16)

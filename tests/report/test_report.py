@@ -23,6 +23,7 @@ from rollwise.job.weak_spots import BELOW_TARGET, LOW_CMV, OUTSIDE_CALIBRATION, 
 from rollwise.roller.model import RollerModel
 from rollwise.roller.windows import Windows, measure_blocks
 from rollwise.sim import job as sim
+from rollwise_fw.core import measurement as m
 from rollwise_fw.core import verdict as v
 from tests.report.days import (
     CARD,
@@ -82,7 +83,6 @@ def test_scoring_again_gives_levels_to_a_day_that_had_no_model(tmp_path):
     assert day.simulated
     assert report.coverage.no_level < 0.3
     assert "scored again" in text_of(report.page)
-    # The middle of this spot is too soft to get a level at all.
     planted = day.projection.to_metres(*np.array([simulated.soft_spot_deg]).T)[0]
     assert min(np.hypot(*(planted - spot[:2])) for spot in report.weak_spots) < 1
 
@@ -112,6 +112,15 @@ def test_with_no_model_a_soft_spot_is_found_by_its_cmv(tmp_path):
     _, report = report_on(log)
     (spot,) = report.weak_spots
     assert (spot.kind, spot.east_m - ORIGIN.real) == (LOW_CMV, pytest.approx(12.5, abs=0.3))
+
+
+@pytest.mark.parametrize(("frequency_hz", "kinds"), [(50, [LOW_CMV]), (35, [])])
+def test_a_soft_spot_that_passes_for_a_ramp_is_listed_and_a_true_ramp_is_not(tmp_path, frequency_hz, kinds):
+    soft = abs(np.arange(96) - 40) < 3
+    times_s, measurements, verdicts = percent_windows(np.where(soft, np.nan, 97))
+    verdicts[soft, v.REASON], measurements[soft, m.FREQUENCY_CHZ] = v.RAMPING, 100 * frequency_hz
+    log = write_log(tmp_path / "a", fixes_along(path(0, 30)), (times_s, measurements, verdicts))
+    assert [spot.kind for spot in spots_of(log)] == kinds
 
 
 def test_two_rollers_share_the_grid_and_the_exports(tmp_path):
@@ -195,9 +204,11 @@ def test_real_receivers_logs_report(tmp_path, reference_data, name):
             if fix := reader.feed(latest_s, line.strip()):
                 log.add_fix(fix._replace(utc_s=fix.receiver_utc_s if fix.receiver_utc_s > 0 else latest_s))
                 latest_s = max(latest_s, fix.receiver_utc_s)
-    day, report = report_on(log.path)
-    assert day.projection.name.startswith("WGS 84 / UTM")
-    assert (report.coverage is not None) >= (name == "walkingRTK.txt")
+    day, _ = report_on(log.path)
+    fixes = day.logs[0].fixes[np.isfinite(day.logs[0].fixes["latitude_deg"])]
+    track = shapely.LineString(day.projection.to_metres(fixes["latitude_deg"], fixes["longitude_deg"]))
+    points = centres(day.cells)
+    assert shapely.distance(track, shapely.points(points.real, points.imag)).max() < 2
 
 
 def test_lifts_do_not_add_up(tmp_path):

@@ -124,7 +124,10 @@ class Track:
         moved = fix.point - last.point
         if beyond_tip_m <= -step_m:
             self._end_leg()
-            self._begin_leg(self._tip, fix)
+            if latest and latest.quality != fix.quality:  # the solution moved, and not the roller
+                self._resting.append(fix)
+            else:
+                self._begin_leg(self._tip, fix)
         elif abs(moved) >= (step_m if (moved * back).real > 0 else 2 * step_m):
             self._extend(fix)
         elif fix.time_s - last.time_s > patience_s:

@@ -10,6 +10,7 @@ from rollwise_fw.core import verdict as v
 
 MIN_CELLS = 9  # more than one window covers
 DIP_POINTS = 1.0  # a part this much weaker than its patch is a spot of its own
+STEADY_HZ = 1.0
 LOW_CMV_SHARE = 0.6  # of the median of the cells with as many passes
 
 BELOW_TARGET, OUTSIDE_CALIBRATION, LOW_CMV = KINDS = (
@@ -37,6 +38,7 @@ def weak_spots(cells: np.ndarray, crossings: np.ndarray, target_passes: int) -> 
 
     `cells` are in order of their keys.
     """
+    cells = _with_jolts(cells, crossings)
     usual_cmv = _usual_cmv(cells)
     kinds = _kinds(cells, usual_cmv)
     weak = np.flatnonzero(kinds >= 0)
@@ -71,6 +73,20 @@ def weak_spots(cells: np.ndarray, crossings: np.ndarray, target_passes: int) -> 
             ranked.append(_spot(cells[members], kinds[members], area_cells, crossings))
             listed.add(own)
     return sorted(ranked, key=lambda spot: spot.judged_on_pass < target_passes)
+
+
+def _with_jolts(cells: np.ndarray, crossings: np.ndarray) -> np.ndarray:
+    """A sudden soft spot changes the drum's amplitude as a ramp does, but not its frequency. Keep its CMV."""
+    last = crossings["reading"][cells["last_crossing"]]
+    steady_hz = last["frequency_hz"][np.isfinite(cells["cmv"] + last["frequency_hz"])]
+    if not len(steady_hz):
+        return cells
+    jolted = (cells["reason"] == v.RAMPING) & (
+        np.abs(last["frequency_hz"] - np.median(steady_hz)) < STEADY_HZ
+    )
+    cells = cells.copy()
+    cells["cmv"][jolted] = last["cmv"][jolted]
+    return cells
 
 
 def _usual_cmv(cells: np.ndarray) -> np.ndarray:
