@@ -5,13 +5,22 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from rollwise.errors import RollwiseError
+    from rollwise.exporting import export_model
     from rollwise.gauge import GaugeModel
     from rollwise.roller.levels import Levels
     from rollwise.roller.model import RollerModel
     from rollwise.roller.recordings import RecordingOptions
     from rollwise.roller.results import Result
 
-__all__ = ["GaugeModel", "Levels", "RecordingOptions", "Result", "RollerModel", "RollwiseError"]
+__all__ = [
+    "GaugeModel",
+    "Levels",
+    "RecordingOptions",
+    "Result",
+    "RollerModel",
+    "RollwiseError",
+    "export_model",
+]
 
 # Loaded on first use, so that the command line starts without numpy.
 _HOMES = {
@@ -21,6 +30,7 @@ _HOMES = {
     "Result": "roller.results",
     "RollerModel": "roller.model",
     "RollwiseError": "errors",
+    "export_model": "exporting",
 }
 
 

@@ -9,16 +9,40 @@ from rollwise.job.live import Emulation, monitor
 from rollwise.job.settings import JobSettings
 from rollwise.job.state import View
 from rollwise.roller.model import RollerModel
-from rollwise.roller.recordings import Recording
+from rollwise.roller.recordings import Recording, RecordingOptions, open_recording
 from rollwise.roller.results import Result, results
 from rollwise.sim import job as simulated
 from rollwise.sim.board import EmulatedBoard
+from rollwise.sim.tape import repeated
+
+
+def checked_recording(path: Path, options: RecordingOptions) -> Recording:
+    """Read to its end first, so that a fault late in the file leaves no partial stream or log."""
+    recording = open_recording(path, options)
+    for _ in recording.blocks():
+        pass
+    return recording
+
+
+def board_playing(recording: Recording, model: RollerModel | None, loop: bool = False) -> EmulatedBoard:
+    if model:
+        model.check_rate(recording)
+    blocks = repeated(recording) if loop else recording.blocks()
+    return EmulatedBoard(blocks, model and model.device_bytes(), unit_known=recording.unit_known)
+
+
+def emulated_link(
+    path: Path, options: RecordingOptions, model_path: Path | None, speed: float
+) -> tuple[Link, Emulation]:
+    """What the monitor needs in order to watch a recording."""
+    model = RollerModel.load(model_path) if model_path else None
+    board = board_playing(checked_recording(path, options), model)
+    return Link(board), Emulation(str(path), lambda: board.ended, speed)
 
 
 def predict_on_board(model: RollerModel, recording: Recording) -> Iterator[Result]:
     """As `RollerModel.predict`, but from the frames that the firmware sends."""
-    model.check_rate(recording)
-    board = EmulatedBoard(recording.blocks(), model.device_bytes(), unit_known=recording.unit_known)
+    board = board_playing(recording, model)
     link = Link(board)
     while not board.ended:
         for window in link.read():

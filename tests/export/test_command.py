@@ -1,5 +1,6 @@
 import csv
 import json
+from dataclasses import replace
 
 import numpy as np
 import onnx
@@ -64,7 +65,7 @@ def test_a_roller_model_gives_the_same_percent_in_all_three_forms(cli, passes, t
 def test_a_paper_model_gives_the_same_level_in_all_three_forms(passes, tmp_path):
     fitted = fit(passes[::2], Levels(), "paper", networks=[(40, 20)])
     demo = RollerModel.load("demo")
-    model = RollerModel(fitted.classifier, fitted.baselines, "passes", demo.scores, True, [])
+    model = replace(demo, classifier=fitted.classifier)
     model.save(tmp_path / "paper.json")
     forms = {"onnx": tmp_path / "f", "quantized_onnx": tmp_path / "q", "device": tmp_path / "d"}
     export_model(tmp_path / "paper.json", **forms)

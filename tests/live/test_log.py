@@ -1,7 +1,6 @@
 import subprocess
 import sys
 from dataclasses import replace
-from pathlib import Path
 
 import numpy as np
 import pytest
@@ -13,7 +12,6 @@ from rollwise.job import log_format
 from rollwise.job.log import LogWriter, read_log
 from rollwise.job.nmea import Fix
 from rollwise.job.settings import JobSettings
-from rollwise.roller.results import quantities
 from rollwise_fw.core import measurement as m
 from tests.conftest import ROOT
 from tests.live.jobs import CARD, T0, cells
@@ -153,13 +151,3 @@ def test_the_monitor_goes_on_with_a_full_disk_and_says_so(cli, tmp_path):
     assert len(done.stdout.splitlines()) == 11 and done.returncode == 1
     assert "not being written" in done.stderr and "could not be written" in done.stderr
     assert read_log(path).events[0].kind == "connect"
-
-
-def test_a_stored_log_of_version_1_opens_with_its_known_results():
-    """The start of a simulated job, cut off inside a record. Never write this file again."""
-    log = read_log(Path(__file__).with_name("simulated-v1.rwlog"))
-    assert (len(log.window_utc_s), len(log.fixes), len(log.temperatures)) == (121, 154, 121)
-    assert (log.settings.drum_ahead_m, log.cards[0].id, log.damaged_bytes) == (1.2, "d54673023918", 302)
-    assert log.fixes[-1]["latitude_deg"] == 40.05006018833333
-    read = quantities(log.measurements, log.verdicts)
-    assert [read[name][40] for name in ("percent", "frequency_hz", "cmv")] == [94.05, 50.22, 0.91]

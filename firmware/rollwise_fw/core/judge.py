@@ -103,7 +103,7 @@ class Judge:
         if settings is not None:
             check_settings(settings)
             self.score_count = 1 if settings[ESTIMATES] else settings[EDGE_COUNT] + 1
-        self._settings = settings or ()
+        self._settings: Sequence[int] = settings or []
         self._guards = Guards()
         self._recent = array("i", [0] * (MAX_SMOOTHING * self.score_count))
         self.reset()

@@ -33,22 +33,15 @@ def command(
     from contextlib import closing, suppress
 
     from rollwise.cli.terminal import note
+    from rollwise.emulated import board_playing, checked_recording
     from rollwise.roller.card import SIMULATED_NOTICE
     from rollwise.roller.model import RollerModel
-    from rollwise.roller.recordings import RecordingOptions, open_recording
-    from rollwise.sim.board import EmulatedBoard
+    from rollwise.roller.recordings import RecordingOptions
     from rollwise.sim.serve import open_line, play
-    from rollwise.sim.tape import repeated
 
     loaded = RollerModel.load(model) if model else None
-    source = open_recording(recording, RecordingOptions(unit, rate, drum, cab))
-    for _ in source.blocks():  # a fault late in the file should show before a client has started
-        pass
-    board = EmulatedBoard(
-        repeated(source) if loop else source.blocks(),
-        loaded.device_bytes() if loaded else None,
-        unit_known=source.unit_known,
-    )
+    source = checked_recording(recording, RecordingOptions(unit, rate, drum, cab))
+    board = board_playing(source, loaded, loop)
     with suppress(KeyboardInterrupt), closing(open_line(use_socket)) as line:
         print(line.name, flush=True)
         if loaded and loaded.card.simulated:

@@ -95,7 +95,7 @@ def command(
     )
     with suppress(KeyboardInterrupt), ExitStack() as stack:
         if emulate:
-            from rollwise.job.emulation import emulated_link
+            from rollwise.emulated import emulated_link
             from rollwise.roller.recordings import RecordingOptions
 
             link, emulation = emulated_link(emulate, RecordingOptions(unit, rate, drum, cab), model, speed)
