@@ -81,7 +81,7 @@ def last_pass(p: ptr32, v: int) -> object:
 '''
 
 # A 20-bit constant times 27-bit data does not fit 32 bits. So each constant is a short factor b / 2^n and
-# a small correction a / 2^(k + m), which needs only the data's top bits. As (k, a, m, b, n), within 1.2e-6.
+# a small correction a / 2^(k + m), which needs only the data's top bits. As (k, a, m, b, n), within 1.3e-6.
 ROOT5_QUARTER = (7, -1623, 11, 9, 4)  # (c72 - c144) / 2
 S144_OVER_S72 = (5, -1461, 12, 5, 3)
 S144 = (7, -1317, 10, 19, 5)

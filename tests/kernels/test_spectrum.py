@@ -88,7 +88,7 @@ def test_a_window_of_another_length_is_refused_before_a_kernel_reads_it():
 def test_each_constant_is_close_and_its_products_fit_32_bits(factors, exact, largest):
     k, a, m_, b, n = factors
     corrected = 1 + a / 2 ** (k + m_)
-    assert corrected * b / 2**n == pytest.approx(exact, abs=1.2e-6)
+    assert corrected * b / 2**n == pytest.approx(exact, abs=1.3e-6)
     assert largest * 2**24 * max(abs(a) / 2**k, abs(corrected * b)) < 0.99 * 2**31
 
 

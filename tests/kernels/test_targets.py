@@ -184,5 +184,5 @@ def test_the_runner_counts_each_turn_of_a_loop(qemu_xtensa, firmware):
 
 
 def test_a_source_that_does_not_compile_is_named(firmware):
-    with pytest.raises(RollwiseError, match=r"could not compile .*test_a_source"):
+    with pytest.raises(RollwiseError, match=r"(?s)could not compile .*test_a_source.*ViperTypeError"):
         firmware("return a + buffer")

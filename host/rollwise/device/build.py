@@ -25,11 +25,11 @@ def compile_module(source: Path, folder: Path, arch: str) -> Path:
     target.parent.mkdir(parents=True, exist_ok=True)
     # With -s the bytes do not depend on where the package is installed.
     arguments = [f"-march={arch}", "-s", name.as_posix(), "-o", str(target), str(source)]
-    with mpy_cross.run(*arguments, stdout=subprocess.PIPE, stderr=subprocess.STDOUT) as compiler:
-        said = compiler.communicate()[0]
+    with mpy_cross.run(*arguments, stderr=subprocess.PIPE, encoding="utf-8", errors="replace") as compiler:
+        said = compiler.communicate()[1]
     if compiler.returncode:
         raise RollwiseError(
-            f"mpy-cross could not compile {source} for {arch}: {said.decode(errors='replace').strip()}\n"
+            f"mpy-cross could not compile {source} for {arch}: {said.strip()}\n"
             "If you have not edited that file, install Rollwise again."
         )
     return target
