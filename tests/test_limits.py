@@ -65,9 +65,9 @@ CLASSIFY = "classify demo {}"
         ("long.wav", wav(2000, 25 * 3600), CLASSIFY, "24 hours"),
         ("slow.wav", wav(100, 10), CLASSIFY, "200"),
         ("fast.wav", wav(2_000_000, 1), CLASSIFY, "1,000,000"),
-        ("gap.csv", text(times(0, 1e9)), CLASSIFY, "hour"),
+        ("gap.csv", text(times(0, 1e9)), CLASSIFY, "3600 s"),
         ("big.json", text("{", 3_000_000_000), "export {} --onnx model.onnx", "not a Rollwise model"),
-        ("big.rwlog", huge_log, "report {} --out report", "limit"),
+        ("big.rwlog", huge_log, "report {} --out report", "1 GB"),
     ],
     ids=lambda value: value if isinstance(value, str) and value.count(".") == 1 and " " not in value else "",
 )
