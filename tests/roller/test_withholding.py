@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 
@@ -5,6 +7,7 @@ from rollwise.roller.classifier import judge_settings, run_judge
 from rollwise.roller.levels import Levels
 from rollwise.roller.limits import Limits
 from rollwise.roller.results import REASONS
+from rollwise.sim.roller import vibrate
 from rollwise_fw.core import measurement as m
 from rollwise_fw.core import verdict as v
 from rollwise_fw.core.judge import Judge
@@ -68,6 +71,16 @@ def test_double_jump_has_hysteresis(fitted):
     assert jumping[3::8] == [False, True, True, False]
 
 
+def test_a_mat_too_soft_to_lift_the_drum_has_an_interval_that_reaches_down_to_it(fitted):
+    controls = (np.full(80, value, float) for value in (86, 140, 50))
+    windows = measured(*vibrate(*controls, np.random.default_rng(0)))
+    verdicts = fitted.classifier.verdicts(windows)[3:-1]
+    assert (verdicts[:, v.LEVEL] == 1).all()
+    assert (verdicts[:, v.LOW_X100] < 8600).all()
+    finer = replace(fitted.classifier, levels=Levels((90, 96, 97)))
+    assert (finer.verdicts(windows)[3:-1, v.REASON] == v.SPECTRUM_OUTSIDE).all()
+
+
 def test_without_a_model_the_level_is_withheld_as_uncalibrated():
     cells = measured(lines(MAT)).measurements
     assert (run_judge(Judge(None), cells, np.zeros((len(cells), 0)))[:, v.REASON] == v.UNCALIBRATED).all()
@@ -104,7 +117,7 @@ def test_a_model_that_uses_the_cab_gives_no_level_without_it():
 
 
 @pytest.mark.parametrize(
-    "settings", [[], [1, 7, 0, 0, 0, 0, 0, 3, 9500], [1, 7, 0, 0, 0, 0, 0, 1, 1, 1, 1, 99, 0, 0]]
+    "settings", [[], [1, 7, 0, 0, 0, 0, 0, 0, 3, 9500], [1, 7, 0, 0, 0, 0, 0, 0, 1, 1, 1, 1, 99, 0, 0]]
 )
 def test_damaged_settings_are_refused(settings):
     with pytest.raises(ValueError, match="damaged"):

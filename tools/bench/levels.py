@@ -67,12 +67,14 @@ def trial(fitted: Fit, passes: Sequence[SimulatedPass]) -> Figures:
         by_cmv = np.zeros(len(truth))
         by_cmv[seen.reasons == 0] = LEVELS.of(fitted.baselines.by_cmv(seen))
         by_count = np.full(len(truth), LEVELS.of(fitted.baselines.by_pass_count(seen)))
-        cells = fitted.classifier.verdicts(seen.windows)[:, [v.LEVEL, v.PERCENT_X100, v.HIGH_X100]]
+        cells = fitted.classifier.verdicts(seen.windows)[
+            :, [v.LEVEL, v.PERCENT_X100, v.LOW_X100, v.HIGH_X100]
+        ]
         label = np.full(len(truth), one.label_percent)
         columns.append(np.column_stack([truth, label, by_cmv, by_count, cells])[steady])
-    truth, label, by_cmv, by_count, level, percent_x100, high_x100 = np.concatenate(columns).T
+    truth, label, by_cmv, by_count, level, *estimate_x100 = np.concatenate(columns).T
     right, given = level == LEVELS.of(truth), level > 0
-    percent, margin = percent_x100[given] / 100, (high_x100 - percent_x100)[given] / 100
+    percent, low, high = np.array(estimate_x100)[:, given] / 100
     share = max(given.sum(), 1)
     return {
         "right": right.mean(),
@@ -82,8 +84,8 @@ def trial(fitted: Fit, passes: Sequence[SimulatedPass]) -> Figures:
         "CMV baseline": (by_cmv == LEVELS.of(truth)).mean(),
         "pass-count baseline": (by_count == LEVELS.of(truth)).mean(),
         "RMSE": np.sqrt(((percent - truth[given]) ** 2).sum() / share),
-        "coverage of the truth": (np.abs(percent - truth[given]) <= margin).sum() / share,
-        "coverage of the labels": (np.abs(percent - label[given]) <= margin).sum() / share,
+        "coverage of the truth": ((low <= truth[given]) & (truth[given] <= high)).sum() / share,
+        "coverage of the labels": ((low <= label[given]) & (label[given] <= high)).sum() / share,
     }
 
 

@@ -25,8 +25,9 @@ FREQUENCY_LOW_CHZ = 3
 FREQUENCY_HIGH_CHZ = 4
 TARGET_LOW_X100 = 5
 TARGET_HIGH_X100 = 6
-EDGE_COUNT = 7  # that many edges in percent times 100, then for each level its interval's half width
-HEAD = 8  # the envelope fills the rest, as triples: a measurement's cell, its lowest and its highest value
+NEEDS_LIFT_OFF = 7  # 1 when the model reads only the drum's harmonics
+EDGE_COUNT = 8  # that many edges in percent times 100, then for each level its interval's half width
+HEAD = 9  # the envelope fills the rest, as triples: a measurement's cell, its lowest and its highest value
 
 # Limits in a measurement's log units, of which 256 are a factor of two.
 _WEAKEST_DRUM = 9 * m.LOG_ONE  # 0.25 g. Drums run at 3.5 g and up; an engine alone gives far less.
@@ -36,6 +37,11 @@ _JUMP_STARTS = -850  # A(0.5) / A(1) = 0.1
 _JUMP_ENDS = -1106  # 0.05
 _AMPLITUDE_STEP = m.LOG_ONE // 4  # 19 % from one window to the next
 _FREQUENCY_STEP_CHZ = 60  # 2.4 Hz a second. A slower change is left to the calibrated range.
+# A drum that never lifts off has no harmonics, so every mat softer than that reads alike.
+_FAINTEST_HARMONIC = -9 * m.LOG_ONE  # CMV 0.6
+_ABOVE_NOISE = m.LOG_ONE // 4  # over the highest floor, which is itself twice a line's noise
+_LOOSE_MAT_X100 = 1000  # how much less dense such a mat may be: about as the paver leaves it
+_SECOND_HARMONIC = m.drum_cell(2)
 _HALF_ORDER = m.drum_cell(0.5)
 _HIGHEST_FLOOR = m.CAB - 1
 
@@ -48,6 +54,10 @@ def check_settings(settings: "Sequence[int]") -> None:
         if whole and all(0 <= settings[i] < m.SIZE for i in range(envelope, len(settings), 3)):
             return
     raise ValueError("the model's settings are damaged")
+
+
+def _has_no_harmonics(cells: "Sequence[int]") -> bool:
+    return cells[_SECOND_HARMONIC] < max(_FAINTEST_HARMONIC, cells[_HIGHEST_FLOOR] + _ABOVE_NOISE)
 
 
 class Guards:
@@ -115,6 +125,10 @@ class Judge:
 
     def judge(self, cells: "Sequence[int]", scores: "Sequence[int]", verdict: "MutableSequence[int]") -> None:
         reason = self._guards.reason(cells) or self._outside_calibration(cells)
+        blind = not reason and self._settings[NEEDS_LIFT_OFF] and _has_no_harmonics(cells)
+        # Only in the lowest level does "this or less" settle the level.
+        if blind and scores[0] * 100 >= self._settings[HEAD] * SCORE_ONE:
+            reason = v.SPECTRUM_OUTSIDE
         for i in range(v.SIZE):
             verdict[i] = 0
         if reason:
@@ -130,6 +144,8 @@ class Judge:
             self._held += 1
         verdict[v.SMOOTHED] = self._held
         percent_x100 = self._estimate(verdict) if settings[ESTIMATES] else self._classify(verdict)
+        if blind:
+            verdict[v.LOW_X100] -= _LOOSE_MAT_X100
         if percent_x100 < settings[TARGET_LOW_X100]:
             verdict[v.BAND] = v.UNDER_TARGET
         else:

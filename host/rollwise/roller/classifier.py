@@ -30,13 +30,18 @@ class Classifier:
 
     @property
     def settings(self) -> list[int]:
-        return judge_settings(self.recipe, self.levels, self.limits, self.margins_percent, self.needs_cab)
+        settings = judge_settings(self.recipe, self.levels, self.limits, self.margins_percent, self.needs_cab)
+        settings[judge.NEEDS_LIFT_OFF] = int(not (self._reads_wide_spectrum or self.needs_cab))
+        return settings
+
+    @property
+    def _reads_wide_spectrum(self) -> bool:
+        return self.recipe == "paper" or bool(self.predictor.network.weights[0][m.FLOOR].any())
 
     @property
     def needed_rate_hz(self) -> float:
         """The sample rate whose anti-alias filter passes every line that the network reads."""
-        used = self.predictor.network.weights[0].any(axis=1)
-        if self.recipe == "paper" or used[m.FLOOR]:
+        if self._reads_wide_spectrum:
             return m.RATE_HZ
         return 2.3 * HARMONICS[-1] * self.limits.frequency_hz[1]
 

@@ -43,7 +43,7 @@ class Evaluation:
 
 def evaluate(trials: Iterable[tuple[Classifier, Baselines, LabelledPass]]) -> Evaluation:
     """Pool the scores of each pass, which comes with the classifier and the baselines to try on it."""
-    confusions, errors, margins, scores = [], [], [], []
+    confusions, errors, covered, scores = [], [], [], []
     withheld: Counter[str] = Counter()
     right = {"pass_count": 0, "cmv": 0}
     for classifier, baselines, one in trials:
@@ -56,7 +56,7 @@ def evaluate(trials: Iterable[tuple[Classifier, Baselines, LabelledPass]]) -> Ev
         right["cmv"] += int((levels.of(baselines.by_cmv(one)) == true_level).sum())
         estimated = given[given[:, v.PERCENT_X100] > 0] / 100
         errors.extend(estimated[:, v.PERCENT_X100] - one.percent)
-        margins.extend(estimated[:, v.HIGH_X100] - estimated[:, v.PERCENT_X100])
+        covered.extend((estimated[:, v.LOW_X100] <= one.percent) & (one.percent <= estimated[:, v.HIGH_X100]))
         mean_percent = round(float(estimated[:, v.PERCENT_X100].mean()), 2) if len(estimated) else None
         scores.append(PassScore(one.lane, one.number, one.percent, mean_percent))
 
@@ -74,6 +74,6 @@ def evaluate(trials: Iterable[tuple[Classifier, Baselines, LabelledPass]]) -> Ev
         confusion=confusion.tolist(),
         withheld=dict(withheld.most_common()),
         rmse_percent=float(np.sqrt(np.mean(np.square(errors)))) if errors else None,
-        interval_coverage=float(np.mean(np.abs(errors) <= margins)) if errors else None,
+        interval_coverage=float(np.mean(covered)) if errors else None,
         passes=scores,
     )
