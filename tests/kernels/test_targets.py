@@ -108,6 +108,7 @@ def test_xtensa_matches_in_every_kernel_of_a_running_board(kernels):
     with record(kernels) as calls:
         Host(board, raw=True).listen()
     assert {call.kernel for call in calls} == set(kernels)
+    assert sum(call.kernel.endswith(".gather") for call in calls) > 3  # the model's, after the self-test's
     replay(calls, kernels)
 
 

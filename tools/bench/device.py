@@ -110,7 +110,9 @@ def hop(recipe: Recipe, model: bytes, kernels: dict[str, Kernel]) -> dict[str, f
         run_windows(board, calls, 1)
         calls.clear()
         bytecodes = count_bytecodes(lambda: run_windows(board, calls, HOPS), kernels) / HOPS
-    instructions = by_kernel(calls, kernels).total() / HOPS
+    counts = by_kernel(calls, kernels)
+    assert counts["dense"], "the emulated board refused the model"
+    instructions = counts.total() / HOPS
     share = (instructions * CYCLES_PER_INSTRUCTION + bytecodes * CYCLES_PER_BYTECODE) / CPU_HZ / HOP_S
     spi_hz = config.defaults("esp32")["spi"]["hz"]
     with_spi = share + 2 * m.RATE_HZ * PACKET_BITS / spi_hz
@@ -118,6 +120,7 @@ def hop(recipe: Recipe, model: bytes, kernels: dict[str, Kernel]) -> dict[str, f
     show(f"  computing, estimated: {share:.1%} of the hop", "15%", share < 0.15)
     show(f"  with the wait for SPI at {spi_hz / 1e6:g} MHz: {with_spi:.1%}", "15%", with_spi < 0.15)
     return {
+        f"hop_instructions_{recipe}": round(instructions),
         f"hop_bytecodes_{recipe}": round(bytecodes),
         f"estimated_hop_share_{recipe}": round(share, 3),
         f"estimated_hop_share_with_spi_{recipe}": round(with_spi, 3),

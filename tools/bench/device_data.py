@@ -2,6 +2,7 @@
 
 from array import array
 from collections.abc import Iterator
+from dataclasses import replace
 from functools import cache
 
 import numpy as np
@@ -11,7 +12,7 @@ from rollwise.export.device_file import device_bytes
 from rollwise.roller import training
 from rollwise.roller.classifier import Classifier, Recipe
 from rollwise.roller.levels import Levels
-from rollwise.roller.model import PAPER_INPUT_STEP
+from rollwise.roller.model import PAPER_INPUT_STEP, RollerModel
 from rollwise.sim.strip import SimulatedPass, StripPlan, labelled, simulate_strip
 from rollwise_fw.core import measurement as m
 from rollwise_fw.core.spectrum import BINS, LEVEL_ONE, Spectrum
@@ -74,6 +75,5 @@ def trained(recipe: Recipe) -> tuple[Classifier, bytes]:
     passes = [labelled(one, paper) for one in strip() if one.lane != 3]
     classifier = training.fit(passes, Levels(), recipe, networks=[LARGEST_NETWORK]).classifier
     step = PAPER_INPUT_STEP if paper else 1.0
-    return classifier, device_bytes(
-        classifier.predictor, "roller", recipe, classifier.settings, input_step=step
-    )
+    card = replace(RollerModel.load("demo").card, recipe=recipe).to_bytes()  # a board refuses a model without
+    return classifier, device_bytes(classifier.predictor, "roller", recipe, classifier.settings, card, step)
