@@ -19,7 +19,7 @@ OPTIONS = [
 
 @pytest.fixture
 def cores(tmp_path):
-    table = gauge_table(0, 60)
+    table = gauge_table(0, 100)
     (tmp_path / "cores.csv").write_text(csv_text(list(table), zip(*table.values(), strict=True)))
     return tmp_path / "cores.csv"
 

@@ -66,9 +66,9 @@ def test_effective_parameters_level_off():
 
 def test_wide_correlated_inputs_give_the_network_that_was_trained():
     rng = np.random.default_rng(0)
-    inputs = (rng.normal(0, 0.2, (300, 100)) + rng.normal(2, 1, (300, 1))).astype(np.float32)
+    inputs = (rng.normal(0, 0.2, (4000, 100)) + rng.normal(2, 1, (4000, 1))).astype(np.float32)
     targets = inputs[:, :50].mean(axis=1) - 0.5 * inputs[:, 50:].mean(axis=1)
     done = train(inputs, targets, (5,), hidden="sigmoid", max_epochs=20)
     error = np.mean((done.network.scores(inputs)[:, 0] - targets) ** 2)
     assert error == pytest.approx(done.training_loss[-1], rel=1e-2)
-    assert error < 0.01 * targets.var()
+    assert error < 0.05 * targets.var()

@@ -20,10 +20,10 @@ MIN_NETWORK_ROWS = 10
 DEFAULT_HIDDEN = 10  # the paper's best
 MAX_HIDDEN = 50
 # To displace another, a correction must lower the held-out error by this share,
-MIN_GAIN = 0.02
+MIN_GAIN = 0.03
 # and with this one-sided confidence. A network has the most ways of beating the line by luck. Once it has
 # beaten the line, less is asked of it against the linear model.
-OVER_LINE = {"offset": 0.975, "linear": 0.95, "ensemble": 0.975}
+OVER_LINE = {"offset": 0.975, "linear": 0.85, "ensemble": 0.975}
 ENSEMBLE_OVER_LINEAR = 0.75
 NEAR_OFFSET_SLOPE = 0.1
 
@@ -111,8 +111,10 @@ def _choose(errors: dict[str, np.ndarray], pairs: Pairs) -> str:
         return rival in errors and _clearly_better(errors[rival], errors[holder], pairs.lots, confidence)
 
     slope = linear.robust_plane(pairs, Scaling(pairs), 1).slopes[0]
-    alike = abs(slope - 1) < NEAR_OFFSET_SLOPE and rms(errors["offset"]) <= rms(errors["line"])
-    straight = "offset" if alike or beats("offset", "line", OVER_LINE["offset"]) else "line"
+    # The offset wins a tie with a line that is nearly the same, and needs no test to win by half.
+    margin = 1.0 if abs(slope - 1) < NEAR_OFFSET_SLOPE else 0.5
+    enough = rms(errors["offset"]) <= margin * rms(errors["line"])
+    straight = "offset" if enough or beats("offset", "line", OVER_LINE["offset"]) else "line"
     if beats("ensemble", straight, OVER_LINE["ensemble"]):
         curved = "linear" not in errors or beats("ensemble", "linear", ENSEMBLE_OVER_LINEAR)
         return "ensemble" if curved or rms(errors["linear"]) >= rms(errors[straight]) else "linear"

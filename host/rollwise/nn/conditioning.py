@@ -4,14 +4,17 @@ import numpy as np
 
 from rollwise.nn.network import Hidden, Network, Output
 
-WIDE_INPUTS = 64
+# Smaller sets train quickly as they are, and generalise a little better for learning strong directions first.
+_LARGE_ROWS, _LARGE_INPUTS = 4000, 64
+_TOTAL_VARIANCE = 32  # of softened inputs: it lets the first layer learn as fast as the later ones
+_FIRST_WEIGHTS = 0.2  # of their usual size, since that variance would saturate the first layer
 _DIRECTIONS = 8
 _SAMPLE_ROWS = 1000
 _STRONG = 10  # times the inputs' mean variance
 
 
 class Conditioner:
-    """Centres the inputs and, if asked to `soften` wide ones, shrinks their few strongest directions.
+    """Centres the inputs and, if asked to `soften` a large set, shrinks their few strongest directions.
 
     The bins of a spectrum rise and fall together, and that one steep direction holds back every step.
     """
@@ -19,7 +22,8 @@ class Conditioner:
     def __init__(self, inputs: np.ndarray, dtype: type, soften: bool) -> None:
         self._centre = inputs.mean(axis=0, dtype=dtype)
         self._directions = self._cuts = None
-        if soften and inputs.shape[1] >= WIDE_INPUTS:
+        self._gain = self.first_weights_scale = 1.0
+        if soften and len(inputs) >= _LARGE_ROWS and inputs.shape[1] >= _LARGE_INPUTS:
             sample = inputs[:: len(inputs) // _SAMPLE_ROWS + 1] - self._centre
             directions = sample[:: len(sample) // _DIRECTIONS + 1].T
             for _ in range(3):  # subspace iteration
@@ -28,10 +32,13 @@ class Conditioner:
             variances = np.mean((sample @ directions) ** 2, axis=0)
             self._directions = directions
             self._cuts = (directions * (1 - np.sqrt(strong / (variances + strong)))).T
+            variance = float(np.sum(self._soften(sample) ** 2)) / len(sample)
+            self._gain, self.first_weights_scale = (_TOTAL_VARIANCE / (variance or 1)) ** 0.5, _FIRST_WEIGHTS
 
     def _soften(self, rows: np.ndarray) -> np.ndarray:
         if self._directions is not None:
             rows -= rows @ self._directions @ self._cuts
+            rows *= self._gain
         return rows
 
     def apply(self, inputs: np.ndarray) -> np.ndarray:

@@ -64,6 +64,7 @@ def train(
 
     batch = batch_of(inputs, targets)
     start = initial_weights(sizes, np.random.default_rng(seed)).astype(dtype)
+    batch.split(start)[0] *= conditioner.first_weights_scale
     validate = None if validation is None else batch_of(*validation).forward
     history = run_until_stopped(_steps(method, batch, start, weight_decay), validate, patience, max_epochs)
     weights, loss, gamma = history.best
