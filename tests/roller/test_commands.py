@@ -89,9 +89,10 @@ def test_a_wav_at_another_rate_and_gain_gives_the_same_estimates(cli, folder, mo
     assert "lacks harmonics" in cli.refuses("classify", folder / "default.json", tmp_path / "slow.wav")
 
 
-@pytest.mark.parametrize("engine", ["float", "firmware"])
-def test_a_signal_clipped_by_any_recorder_gets_no_level(cli, new_lanes, tmp_path, engine):
-    write_recording(tmp_path / "clipped.csv", np.clip(new_lanes[6].drum_g[4000:16000], -4, 4))
+@pytest.mark.parametrize(("engine", "noise_g"), [("float", 0), ("firmware", 0), ("float", 0.005)])
+def test_a_signal_clipped_by_any_recorder_gets_no_level(cli, new_lanes, tmp_path, engine, noise_g):
+    clipped_g = np.minimum(new_lanes[6].drum_g[4000:16000], 6)
+    write_recording(tmp_path / "clipped.csv", np.random.default_rng(0).normal(clipped_g, noise_g))
     rows = classify(cli, "demo", tmp_path / "clipped.csv", "--engine", engine)
     assert {row["withheld"] for row in rows} == {"clipping"}
 

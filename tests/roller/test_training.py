@@ -46,6 +46,14 @@ def test_scores_agree_with_scikit_learn_and_count_withheld_windows_as_wrong(fitt
     assert scores.withheld["clipping"] == 5
 
 
+def test_only_real_starts_and_stops_are_excused_from_the_score(new_lanes):
+    plain, jolted = labelled(new_lanes[5]), labelled(new_lanes[5])
+    jolted.windows.measurements[20, m.FREQUENCY_CHZ] += 200
+    assert jolted.reasons[20] == v.RAMPING
+    assert np.array_equal(jolted.steady, plain.steady)
+    assert np.flatnonzero(plain.steady).tolist() == list(range(6, 33))
+
+
 def test_held_out_scores_do_not_leak(strip):
     """Labels that have nothing to do with the signal cannot be predicted, however well they are memorised."""
     labels = np.random.default_rng(0).permutation([one.percent for one in strip])

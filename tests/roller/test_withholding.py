@@ -2,6 +2,7 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+from scipy import signal
 
 from rollwise.roller.classifier import judge_settings, run_judge
 from rollwise.roller.levels import Levels
@@ -63,6 +64,17 @@ def test_a_ramp_is_withheld_until_the_drum_is_up_to_speed(fitted):
     got = reasons(fitted, (frequency_hz / 50) ** 2 * sum(g * np.sin(k * phase) for k, g in MAT.items()))
     assert set(got[:8]) == {"vibration off", "ramping"}
     assert set(got[8:]) == {None}
+
+
+def test_the_beat_of_a_tandems_other_drum_is_no_ramp(fitted):
+    assert "ramping" not in reasons(fitted, lines({**MAT, 1.03: 1}, seconds=6))
+
+
+def test_a_rough_surface_is_no_double_jump(fitted):
+    rumble_g = signal.lfilter(*signal.butter(1, 60, fs=2000), 4 * NOISE[:6000])
+    cells = measured(lines(MAT) + rumble_g).measurements
+    assert cells[:, m.drum_cell(0.5)].max() > np.log2(0.1) * m.LOG_ONE
+    assert "double jump" not in reasons(fitted, lines(MAT) + rumble_g)
 
 
 def test_double_jump_has_hysteresis(fitted):

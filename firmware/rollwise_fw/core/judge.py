@@ -35,7 +35,11 @@ _LEAST_TONE = -m.LOG_ONE * 5 // 4  # the fundamental holds 18 % of the power; in
 _RATTLE = -m.LOG_ONE * 9 // 2  # 4 % of the fundamental between the high lines, where a firm mount is quiet
 _JUMP_STARTS = -850  # A(0.5) / A(1) = 0.1
 _JUMP_ENDS = -1106  # 0.05
-_AMPLITUDE_STEP = m.LOG_ONE // 4  # 19 % from one window to the next
+# A rough surface shakes the drum at every frequency, so the half order must also be a line: eight times the
+# floor beside it. At a quarter of the fundamental it counts whatever the floor.
+_JUMP_OVER_FLOOR = 3 * m.LOG_ONE
+_JUMP_FOR_SURE = -2 * m.LOG_ONE
+_AMPLITUDE_STEP = m.LOG_ONE * 5 // 8  # 54 % from one window to the next; a tandem's beat gives up to 40 %
 _FREQUENCY_STEP_CHZ = 60  # 2.4 Hz a second. A slower change is left to the calibrated range.
 # A drum that never lifts off has no harmonics, so every mat softer than that reads alike.
 _FAINTEST_HARMONIC = -9 * m.LOG_ONE  # CMV 0.6
@@ -94,6 +98,7 @@ class Guards:
         self._amplitude = cells[m.AMPLITUDE]
         rattling = cells[_HIGHEST_FLOOR] > _RATTLE
         limit = _JUMP_ENDS if self._jumping else _JUMP_STARTS
+        limit = max(limit, min(cells[m.FLOOR] + _JUMP_OVER_FLOOR, _JUMP_FOR_SURE))
         self._jumping = cells[_HALF_ORDER] > limit and not ramping
         # A bouncing drum often clips too, and the bouncing is what the operator can cure.
         if self._jumping and not rattling:

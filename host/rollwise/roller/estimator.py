@@ -7,7 +7,7 @@ which every pass counts once, and whole held-out passes choose the penalty and t
 The drum's frequency changes the spectrum too, but the measured frequency is a poor input: a recorder's
 clock error moves it without moving the drum. The labels therefore fit a frequency term, and that term is
 then replaced by the frequency that the spectrum's shape implies. Every window teaches that second fit, and
-it has no label noise.
+it has no label noise. The measured frequency counts only where it is further off than a clock can be.
 """
 
 from collections.abc import Sequence
@@ -18,6 +18,7 @@ import numpy as np
 from rollwise.nn.network import Network, Predictor
 from rollwise.roller.averaging import deal, smoothed
 from rollwise.roller.levels import Levels
+from rollwise.roller.limits import CLOCK_ERROR
 from rollwise_fw.core import measurement as m
 
 HARMONICS = (2, 3, 4, 5, 6)
@@ -37,6 +38,7 @@ PENALTIES = 10.0 ** np.arange(-4, 1, 0.5)
 # The unit that follows CMV, the known carrier of stiffness, is hardly held back at all.
 CMV_PENALTY_SHARE = 1e-4
 SHAPE_PENALTY = 1e-5
+HINGE_HZ = 1.0  # half the stretch of frequency over which each of the two last units is linear
 MAX_FOLDS = 30
 EVIDENCE = 2.0  # standard errors by which more features must beat fewer
 COVERAGE = 0.9
@@ -122,16 +124,30 @@ def _fit(name: str, passes: Sequence[np.ndarray], percents: np.ndarray) -> Estim
         grams[fold] += design.T @ design / len(passes) / len(design)
         moments[fold] += design.mean(axis=0) * percent / len(passes)
     # Each row leaves one fold out; the last, whose fold is empty, is the fit on all passes.
-    outputs = _solve(grams.sum(axis=0) - grams, moments.sum(axis=0) - moments)
+    outputs, unseen_per_hz = _solve(grams.sum(axis=0) - grams, moments.sum(axis=0) - moments)
 
     held_out = [design[:, :-1] @ outputs[fold] for design, fold in zip(designs, folds, strict=True)]
     errors = np.array([((held - y) ** 2).mean(axis=0) for held, y in zip(held_out, percents, strict=True)])
     penalty = errors.mean(axis=0).argmin()
-    *weights, bias = outputs[-1, :, penalty]
-    network = Network([slopes, np.array(weights)[:, None]], [offsets, np.array([bias])])
-    limit = np.full(m.SIZE, float(m.LOG_RATIO_LIMIT))
-    predictor = Predictor(network, np.zeros(m.SIZE), np.ones(m.SIZE), -limit, limit)
+    predictor = _predictor(slopes, offsets, outputs[-1, :, penalty], mean_chz, unseen_per_hz[-1, penalty])
     return Estimator(name, predictor, [held[:, penalty] for held in held_out], errors[:, penalty])
+
+
+def _predictor(
+    slopes: np.ndarray, offsets: np.ndarray, outputs: np.ndarray, mean_chz: float, unseen_per_hz: float
+) -> Predictor:
+    """Adds two units that follow the measured frequency, but only beyond what a clock's error explains."""
+    hinges = np.zeros((m.SIZE, 2))
+    hinges[m.FREQUENCY_CHZ] = 1 / 100 / HINGE_HZ
+    centres_chz = mean_chz + np.array([-1, 1]) * (CLOCK_ERROR * mean_chz + 100 * HINGE_HZ)
+    network = Network(
+        [np.hstack([slopes, hinges]), np.append(outputs[:-1], [unseen_per_hz * HINGE_HZ] * 2)[:, None]],
+        [np.append(offsets, -centres_chz / 100 / HINGE_HZ), outputs[-1:]],
+    )
+    high = np.full(m.SIZE, float(m.LOG_RATIO_LIMIT))
+    low = -high
+    low[m.FREQUENCY_CHZ], high[m.FREQUENCY_CHZ] = round(0.7 * mean_chz), round(1.3 * mean_chz)
+    return Predictor(network, np.zeros(m.SIZE), np.ones(m.SIZE), low, high)
 
 
 def _ladders(measurements: np.ndarray, cells: list[int]) -> tuple[np.ndarray, np.ndarray]:
@@ -149,8 +165,8 @@ def _ladders(measurements: np.ndarray, cells: list[int]) -> tuple[np.ndarray, np
     return weights, -centres * slope
 
 
-def _solve(grams: np.ndarray, moments: np.ndarray) -> np.ndarray:
-    """Fits by columns (without frequency) by penalties."""
+def _solve(grams: np.ndarray, moments: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Output weights, as fits by columns by penalties; and the points per hertz that they leave unseen."""
     ridge = np.eye(grams.shape[1])
     ridge[-2, -2] = 0  # the constant is free
     lenient = ridge.copy()
@@ -159,4 +175,5 @@ def _solve(grams: np.ndarray, moments: np.ndarray) -> np.ndarray:
         [np.linalg.solve(grams + penalty * lenient, moments[:, :, None]) for penalty in PENALTIES], axis=2
     )
     implied_hz = np.linalg.solve((grams + SHAPE_PENALTY * ridge)[:, :-1, :-1], grams[:, :-1, -1:])
-    return fits[:, :-1] + implied_hz * fits[:, -1:]
+    seen_share = (implied_hz * grams[:, :-1, -1:]).sum(axis=1) / (grams[:, -1, -1:] + 1e-12)
+    return fits[:, :-1] + implied_hz * fits[:, -1:], (1 - seen_share) * fits[:, -1]

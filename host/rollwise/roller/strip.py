@@ -35,8 +35,15 @@ class LabelledPass:
 
     @cached_property
     def steady(self) -> np.ndarray:
-        """The windows that a model is judged on: all but the starts and stops."""
-        return ~np.isin(self.reasons, (v.VIBRATION_OFF, v.RAMPING))
+        """The windows that a model is judged on: all but the starts and stops.
+
+        A "ramp" in the middle of steady running is a lost window, and is not excused.
+        """
+        idle = np.isin(self.reasons, (v.VIBRATION_OFF, v.RAMPING))
+        run = np.cumsum(~idle)
+        stopped = self.reasons == v.VIBRATION_OFF
+        stopped[:2] = stopped[-1] = True  # the first window has none before it to show a ramp
+        return ~(idle & np.isin(run, run[stopped & idle]))
 
     @property
     def fingerprint(self) -> int:

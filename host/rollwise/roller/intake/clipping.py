@@ -8,6 +8,9 @@ _STRETCH_S = 0.5
 _RAIL_COUNTS = (32765.4, 32768.6)  # the sensor stops at +32767 and -32766, which a file may round to 16 g
 _LEAST_SAMPLES = 6
 _PILE_UP = 4  # a rounded sine spends at most 2.4 times as long on its top value as on the next
+_LOOKED_AT_SAMPLES = 1000
+_TOP_SHARE = 0.005  # of the span
+_TOP_PILE_UP = 2.5  # over the next ten such shares. A sine has 0.4, and the flattest smooth crest 1.2.
 _NEXT_VALUES = 4  # the very next value alone may be rare by chance
 
 
@@ -26,7 +29,21 @@ def clipped(signal: np.ndarray, rate_hz: float, g_per_unit: float | None) -> np.
             for row in np.flatnonzero(np.count_nonzero(at_extreme, axis=1) >= _LEAST_SAMPLES):
                 is_clipped[row] |= _has_flat_top(sign * stretches[row])
             found[is_clipped] |= at_extreme[is_clipped]
+            noisy, limits = _noisy_flat_tops(stretches, extreme, sign * (highest - lowest))
+            found[noisy] |= sign * stretches[noisy] >= sign * limits[:, None]
     return marks
+
+
+def _noisy_flat_tops(
+    stretches: np.ndarray, extreme: np.ndarray, span: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """Which stretches have a top that was cut before noise was added, and where each such top begins."""
+    some = stretches[:, :: max(stretches.shape[1] // _LOOKED_AT_SAMPLES, 1)]
+    depths = (extreme[:, None] - some) / np.where(span, span, np.nan)[:, None]
+    top = np.count_nonzero(depths <= _TOP_SHARE, axis=1)
+    below = np.count_nonzero(depths <= 11 * _TOP_SHARE, axis=1) - top
+    noisy = (below >= _LEAST_SAMPLES) & (top > _TOP_PILE_UP * below)
+    return noisy, (extreme - _TOP_SHARE * span)[noisy]
 
 
 def _has_flat_top(stretch: np.ndarray) -> bool:
