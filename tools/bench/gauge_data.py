@@ -36,11 +36,6 @@ def concrete(data: Path) -> Pairs:
     return _pairs(data / "concrete" / "concrete.csv", [*mix, "age_days"], "strength_mpa", mix)
 
 
-def purpleair(data: Path) -> Pairs:
-    inputs = ["A_B_Avg", "temp_Celsius", "humidity_a"]
-    return _pairs(data / "sensor-purpleair" / "daily.csv", inputs, "conc", ["sensor_index"])
-
-
 def simulated(seed: int, rows: int = 290) -> Pairs:
     table = gauge_table(seed, rows)
     inputs = np.column_stack([table[name] for name in ("reading_kg_m3", "temperature_c", "moisture")])

@@ -64,7 +64,7 @@ def _plot(study: Study, title: str, curves: Curves, is_time: bool) -> bytes:
         xlabel="Neurons in each hidden layer",
         ylabel="Seconds" if is_time else rmse,
     )
-    figure.legend(loc="outside lower center", ncols=4)
+    figure.legend(loc="outside lower center", ncols=2)
     png = io.BytesIO()
     figure.savefig(png, format="png", dpi=130, metadata={"Software": None})
     return png.getvalue()

@@ -58,7 +58,7 @@ def correct_table(
     gauge = readings.read_readings(table, columns, scale, unit, shift, flags)
     further = _further_inputs(model, table, columns, unit, flags, notes)
     estimate = model.estimate(np.column_stack([gauge.mean, *further]), gauge.count)
-    for row, place in np.argwhere(estimate.outside).tolist():
+    for row, place in np.argwhere(estimate.outside & np.isfinite(estimate.value)[:, None]).tolist():
         flags[row].append(f"{model.input_names[place]} is outside the calibrated range")
     texts = ["; ".join(flags.get(row, ())) for row in range(len(table))]
     name = reference_density.name if reference_density else ""

@@ -47,6 +47,11 @@ def full_density_kg_m3(table: Table, reference: ReferenceDensity | None) -> np.n
     if reference is None:
         return None
     if isinstance(reference.value, str):
+        if not table.find(reference.value):
+            raise RollwiseError(
+                f"The reference density '{reference.value}' is neither a number such as 2480, 2.48 or 154.8, "
+                f"nor a column of {table.path}. Give one of those."
+            )
         values, unit = table.numbers_or_reasons(reference.value)[0], column_unit(table, reference.value)
     else:
         values = np.full(len(table), reference.value)
@@ -74,7 +79,8 @@ def row_scales(table: Table, name: str, unit: str | None, full_kg_m3: np.ndarray
 def densities(table: Table, name: str, scale: np.ndarray, unit: str | None, flags: Flags) -> np.ndarray:
     """A column in kg/m3, with NaN and a flag where a cell holds no possible density."""
     written, reasons = table.numbers_or_reasons(name)
-    values = written * scale
+    with np.errstate(over="ignore"):
+        values = written * scale
     usable = scales.is_possible(values) if unit else np.isfinite(values)
     for row in np.flatnonzero(~usable).tolist():
         impossible = f"{written[row]:g} is not a possible density in {unit}"

@@ -33,7 +33,7 @@ def unit_of(values: np.ndarray, stated: str | None, what: str) -> str | None:
     """The unit in which most values are asphalt's, if any. A clash with the stated unit is an error."""
     if stated == NO_UNIT:
         return None
-    values = values[values > 0]
+    values = values[(values > 0) & (values < 1e300)]
     if is_density(stated) and 2 * is_possible(values * kg_m3_per(stated)).sum() >= len(values):
         return stated
     counts = {unit: int(((values >= low) & (values < high)).sum()) for unit, (low, high) in _USUAL.items()}

@@ -29,8 +29,8 @@ class Batch:
         self.rows = len(inputs)
         self.softmax = output == "softmax"
         self.targets = np.ascontiguousarray(targets.T, inputs.dtype)
-        self.activations = [np.ones((size + 1, self.rows), inputs.dtype) for size in sizes[1:-1]]
-        self.activations.insert(0, _above_ones(inputs))
+        self.activations = [np.ones((size + 1, self.rows), inputs.dtype) for size in sizes[:-1]]
+        self.activations[0][:-1] = inputs.T
         self.units = [activation[:-1] for activation in self.activations[1:]]
         self._blocks = []
         start = 0
@@ -112,12 +112,3 @@ class Batch:
             return float(total + 2 * np.vdot(velocity, velocity) / self.rows)
         velocity = velocity - (self._shares * velocity).sum(axis=0)
         return float(total + np.vdot(self._shares * velocity, velocity) / self.rows)
-
-
-def _above_ones(inputs: np.ndarray) -> np.ndarray:
-    """The inputs as columns. Wide ones keep their order in memory, since transposing them is slow."""
-    rows, width = inputs.shape
-    stacked = np.empty((width + 1, rows), inputs.dtype, order="F" if width > 32 else "C")
-    stacked[:-1] = inputs.T
-    stacked[-1] = 1
-    return stacked
