@@ -1,6 +1,7 @@
 """The firmware's entry point: reads the board's files, and runs the loop under a watchdog."""
 
 import gc
+import sys
 
 from rollwise_fw.config import CONFIG_FILE, MODEL_FILE
 from rollwise_fw.core.viper import const
@@ -14,7 +15,7 @@ WATCHDOG_MS = 3000
 PROMPT_WATCHDOG_MS = 3_600_000
 _CRASH_PAUSE_MS = const(3000)
 # Collecting only when the heap is full would scatter what start-up keeps, leaving no room for buffers.
-_GARBAGE_BYTES = const(4096)
+_GARBAGE_BYTES = const(2048)
 _IDLE_MS = const(50)
 _ENOENT = const(2)
 
@@ -24,7 +25,6 @@ class Port:
 
     def __init__(self) -> None:
         import select
-        import sys
         import time
 
         import machine
@@ -45,6 +45,10 @@ class Port:
     def unload(self, *modules: "Any") -> None:
         """Give back the heap of code that has done its work. A soft reset loads it again."""
         for module in modules:
+            package, name = module.__name__.rsplit(".", 1)
+            delattr(sys.modules[package], name)
+            del sys.modules[module.__name__]
+            # Emptied too, since a stale pointer on the stack is enough to keep it.
             for name in dir(module):
                 if not name.startswith("__"):
                     delattr(module, name)

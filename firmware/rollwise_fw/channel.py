@@ -8,7 +8,7 @@ from array import array
 
 from rollwise_fw.core import measurement as m
 from rollwise_fw.core.protocol import MISSING
-from rollwise_fw.core.viper import const, micropython, ptr16
+from rollwise_fw.core.viper import const, micropython, ptr16, uint
 from rollwise_fw.drivers import icm42688
 from rollwise_fw.drivers.icm42688 import BURST_SAMPLES
 
@@ -38,21 +38,43 @@ _SAW_RAIL = const(2)
 
 
 @micropython.viper
-def _cut(samples: object, start: int, target: object, size: int) -> int:
-    """Copy from the ring, holding the last value over missing samples. Return the _SAW bits."""
+def _copy(window: ptr16, v: int, samples: object, left: int) -> int:
+    """Copy `left` samples, a multiple of four, from number `v` on. Negative if any needs `_mend`."""
+    window = ptr16(window)
     ring = ptr16(samples)
-    window = ptr16(target)
+    odd = 0
+    while left:
+        window[0] = ring[v & _MASK]
+        window[1] = ring[v + 1 & _MASK]
+        window[2] = ring[v + 2 & _MASK]
+        window[3] = ring[v + 3 & _MASK]
+        # The rails and MISSING are the four values from 0x7FFF on.
+        odd = (window[0] - 0x7FFF & 0xFFFC) - 1 | odd
+        odd = (window[1] - 0x7FFF & 0xFFFC) - 1 | odd
+        odd = (window[2] - 0x7FFF & 0xFFFC) - 1 | odd
+        odd = (window[3] - 0x7FFF & 0xFFFC) - 1 | odd
+        window = ptr16(uint(window) + 8)
+        v += 4
+        left -= 4
+    return odd >> 31
+
+
+@micropython.viper
+def _mend(window: ptr16, size: int) -> int:
+    """Hold the last value over missing samples. Return the _SAW bits."""
+    window = ptr16(window)
     seen = 0
     held = 0
-    for i in range(size):
-        value = ring[(start + i) & _MASK]
-        if value == 0x8000:
-            seen |= _SAW_MISSING
-        else:
-            held = value
-            if value >= 0x7FFF and value <= 0x8002:  # the chip clips at 32767 and -32766
+    while size:
+        if window[0] ^ 0x8000:
+            held = window[0]
+            if held - 0x7FFF & 0xFFFC == 0:  # the chip clips at 32767 and -32766
                 seen |= _SAW_RAIL
-        window[i] = held
+        else:
+            seen |= _SAW_MISSING
+            window[0] = held
+        window = ptr16(uint(window) + 2)
+        size -= 1
     return seen
 
 
@@ -107,7 +129,8 @@ class Channel:
 
     def cut(self, end: int) -> int:
         """Fill `window` with the samples before number `end`, and return its flags."""
-        seen = _cut(self.ring, end - m.WINDOW, self.window, m.WINDOW)
+        odd = _copy(self.window, end - m.WINDOW, self.ring, m.WINDOW)
+        seen = _mend(self.window, m.WINDOW) if odd else 0
         if seen & _SAW_MISSING or end - m.WINDOW < max(0, self.count - KEPT_SAMPLES):
             return m.GAP if self._state == _RUNNING else m.DEAD
         return m.CLIPPED if seen & _SAW_RAIL else 0

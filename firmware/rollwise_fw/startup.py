@@ -1,11 +1,16 @@
-"""Builds the loop from the configuration and the model, and says in the greeting what was refused."""
+"""Builds the loop from the configuration and the model, and says in the greeting what was refused.
+
+Code that only start-up needs is imported where it is used and unloaded after, so each piece reuses the
+heap of the one before.
+"""
 
 import json
 
-from rollwise_fw import __version__, config
+from rollwise_fw import __version__
 from rollwise_fw.channel import Channel
+from rollwise_fw.config import AXES, CONFIG_FILE, MODEL_FILE
 from rollwise_fw.console import Console
-from rollwise_fw.core import judge, model_file, protocol, self_test, tables
+from rollwise_fw.core import judge, protocol, tables
 from rollwise_fw.core.analyzer import Analyzer
 from rollwise_fw.core.viper import const
 from rollwise_fw.drivers import gnss, mlx90614
@@ -26,17 +31,10 @@ def assemble(
 ) -> "tuple[Console, Loop | None, LevelBar | None]":
     """With a refused configuration the wiring is unknown, so no pin is driven and there is no loop."""
     problems = []
-    try:
-        settings = config.parse(config_text, port.chip)
-    except ValueError as error:
-        settings = None
-        problems.append(f"{config.CONFIG_FILE} was refused: {error}")
-    usb = (settings or config.defaults(port.chip))["host"]["console"] == "usb"
-    passed = self_test.passes()
-    port.unload(self_test)
-    model, analyzer, simulated = _load_model(model_data, make_analyzer or Analyzer, problems)
-    axes = config.AXES
-    port.unload(config, model_file, tables)
+    settings, usb = _read_settings(port, config_text, problems)
+    passed = _passes_self_test(port)
+    model, analyzer, simulated = _load_model(port, model_data, make_analyzer or Analyzer, problems)
+    port.unload(tables)
     console = Console(
         port.stdin, port.stdout, port.poller, port.clock, usb, _greeting(port, passed, model, problems)
     )
@@ -44,7 +42,7 @@ def assemble(
         return console, None, None
     levels = model.settings[judge.EDGE_COUNT] + 1 if model else 0
     bar = _open_bar(port, settings["leds"], levels, simulated)
-    channels = _open_channels(port, settings, axes)
+    channels = _open_channels(port, settings)
     thermometer = _open_thermometer(port.machine, settings["thermometer"])
     receiver = _open_gnss(port.machine, settings["gnss"])
     loop = Loop(
@@ -53,14 +51,42 @@ def assemble(
     return console, loop, bar
 
 
-def _load_model(data: "bytes | None", make_analyzer: "Any", problems: "list[str]") -> "tuple[Any, Any, bool]":
+def _read_settings(port: "Any", text: "bytes | None", problems: "list[str]") -> "tuple[Any, bool]":
+    """The settings unless they are refused, and whether the console is native USB."""
+    from rollwise_fw import config
+
+    try:
+        settings = config.parse(text, port.chip)
+    except ValueError as error:
+        settings = None
+        problems.append(f"{CONFIG_FILE} was refused: {error}")
+    usb = (settings or config.defaults(port.chip))["host"]["console"] == "usb"
+    port.unload(config)
+    return settings, usb
+
+
+def _passes_self_test(port: "Any") -> bool:
+    from rollwise_fw.core import self_test
+
+    passed = self_test.passes()
+    port.unload(self_test)
+    return passed
+
+
+def _load_model(
+    port: "Any", data: "bytes | None", make_analyzer: "Any", problems: "list[str]"
+) -> "tuple[Any, Any, bool]":
     """The model, its analyzer, and whether it is a simulated one."""
+    from rollwise_fw.core import model_file
+
     try:
         if data is not None:
             model = model_file.load(data)
             return model, make_analyzer(model), _says_simulated(model.card)
     except ValueError as error:
-        problems.append(f"{config.MODEL_FILE} was refused: {error}")
+        problems.append(f"{MODEL_FILE} was refused: {error}")
+    finally:
+        port.unload(model_file)
     return None, make_analyzer(None), False
 
 
@@ -83,7 +109,7 @@ def _greeting(port: "Any", self_test_passed: bool, model: "Any", problems: "list
     return json.dumps(said).encode() + b"\n" + (model.card if model else b"")
 
 
-def _open_channels(port: "Any", settings: "dict[str, Any]", axes: "tuple[str, ...]") -> "list[Channel]":
+def _open_channels(port: "Any", settings: "dict[str, Any]") -> "list[Channel]":
     pin, wires = port.machine.Pin, settings["spi"]
     fitted = [settings[name] for name in ("drum", "cab") if settings[name]]
     selects = [pin(sensor["cs"], pin.OUT, value=1) for sensor in fitted]
@@ -97,7 +123,7 @@ def _open_channels(port: "Any", settings: "dict[str, Any]", axes: "tuple[str, ..
         miso=pin(wires["miso"]),
     )
     return [
-        Channel(Icm42688(spi, select), axes.index(sensor["axis"]), port.clock)
+        Channel(Icm42688(spi, select), AXES.index(sensor["axis"]), port.clock)
         for sensor, select in zip(fitted, selects)
     ]
 

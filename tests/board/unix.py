@@ -67,15 +67,22 @@ def prepare(folder, model, arch="x64"):
     sent = bytes(Host(board, raw=True).listen().received)
     compile_firmware(folder, arch)
     shutil.copy(Path(__file__).with_name("replay.py"), folder / "source.py")
-    mpy_cross.run("-o", str(folder / "replay.mpy"), str(folder / "source.py")).wait()
+    mpy_cross.run("-s", "replay", "-o", str(folder / "replay.mpy"), str(folder / "source.py")).wait()
     for name, content in (board.files | {"trace": trace}).items():
         (folder / name).write_bytes(content)
     return sent
 
 
-def replay(micropython, folder, heap_bytes):
+def replay(micropython, folder, heap_bytes=250_000):
     command = [micropython, "-X", f"heapsize={heap_bytes}", "-m", "replay"]
     return subprocess.run(command, cwd=folder, input=b"", capture_output=True, timeout=120)
+
+
+def heap_use(micropython, folder):
+    """The bytes that the replay itself takes, and those that the sampling firmware keeps."""
+    done = replay(micropython, folder)
+    assert done.returncode == 0, done.stderr.decode()
+    return map(int, done.stderr.split())
 
 
 def largest_model():

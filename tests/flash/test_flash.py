@@ -58,6 +58,7 @@ def test_a_blank_chip_gets_its_own_image_at_its_own_offset_and_no_model(chip, de
 def test_the_command_updates_running_firmware_and_keeps_its_model(cli, desk, image, mirror, tmp_path):
     board = desk(image=image("esp32"))
     run(board)
+    board.run("with open('/rollwise_a/rollwise_fw/resident.mpy', 'wb') as file: file.write(b'an older one')")
     board.plug_in()
     watchdog_s = board.firmware.machine.watchdog_ms / 1000
     config = saved(tmp_path / "config.json", b'\xef\xbb\xbf{"cab": null}')

@@ -10,7 +10,9 @@ import numpy as np
 import pytest
 import soundfile
 
-from rollwise.device import build
+from rollwise.device.build import compile_module
+from rollwise.device.bundle import PACKAGE, bundles
+from rollwise.device.short_names import is_kernel
 from rollwise.errors import RollwiseError
 from rollwise.roller.recordings import Block
 from rollwise.sim.board import EmulatedBoard
@@ -20,7 +22,7 @@ from tests.board.rig import Host, fix
 from tests.export import models
 from tools.bench import device_data as data
 from tools.xtensa.calls import record
-from tools.xtensa.mpy import compiled_kernels, read_kernels, viper_names
+from tools.xtensa.mpy import compiled_kernels, read_kernels
 from tools.xtensa.runner import XtensaError, count_instructions, replay
 
 ANALYSE = """
@@ -66,7 +68,7 @@ def test_unix_micropython_gives_cpythons_bytes_and_allocates_nothing(micropython
     passing = np.stack([data.windows(one.drum_g), data.windows(one.cab_g)], axis=1)
     (tmp_path / "windows").write_bytes(passing.tobytes() + np.repeat([*data.extremes()], 2, axis=0).tobytes())
     (tmp_path / "model").write_bytes(data.trained(recipe)[1])
-    environment = os.environ | {"MICROPYPATH": str(build.PACKAGE.parent)}
+    environment = os.environ | {"MICROPYPATH": str(PACKAGE.parent)}
     theirs, ours = (
         subprocess.check_output([program, "-c", ANALYSE], cwd=tmp_path, env=environment)
         for program in (micropython, sys.executable)
@@ -126,9 +128,8 @@ def test_native_code_fits_its_budget(kernels):
 def test_no_kernel_has_a_constant_index_that_the_emitter_gets_wrong():
     indexes = [
         node.slice.value
-        for source in (path.read_text(encoding="utf-8") for path in build.PACKAGE.rglob("*.py"))
-        for function in ast.parse(source).body
-        if getattr(function, "name", None) in viper_names(source)
+        for bundle in bundles().values()
+        for function in filter(is_kernel, ast.parse(bundle.source).body)
         for node in ast.walk(function)
         if isinstance(node, ast.Subscript) and isinstance(node.slice, ast.Constant)
     ]
@@ -137,20 +138,16 @@ def test_no_kernel_has_a_constant_index_that_the_emitter_gets_wrong():
 
 @pytest.fixture
 def firmware(tmp_path, monkeypatch):
-    """Compiles one kernel, `probe(a, buffer)`, in a package of its own."""
+    """Compiles one kernel, `probe(a, buffer)`, in a module of its own."""
 
     def compile_probe(body):
-        package = tmp_path / "probes"
-        package.mkdir()
         source = (
             "from rollwise_fw.core.viper import micropython, ptr32\n"
             f"@micropython.viper\ndef probe(a: int, buffer: object) -> int:\n    {body}\n"
         )
-        (package / f"{tmp_path.name}.py").write_text(source, encoding="utf-8")
-        monkeypatch.setattr(build, "PACKAGE", package)
-        monkeypatch.syspath_prepend(package)
-        (path,) = build.compile_firmware(tmp_path / "out")
-        return {f"{tmp_path.name}.probe": read_kernels(path.read_bytes(), source)["probe"]}
+        (tmp_path / f"{tmp_path.name}.py").write_text(source, encoding="utf-8")
+        monkeypatch.syspath_prepend(tmp_path)
+        return read_kernels(compile_module(tmp_path.name, source), [f"{tmp_path.name}.probe"])
 
     return compile_probe
 

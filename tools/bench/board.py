@@ -1,12 +1,12 @@
 """The firmware's loop on the emulated board, and its heap on unix MicroPython. Board times are virtual.
 
-    python -m tools.bench.board [MICROPYTHON32]
+    python -m tools.bench.board
 
-MICROPYTHON32 is a unix MicroPython for 32-bit x86, whose objects have the size of an ESP32's.
+ROLLWISE_MICROPYTHON32 may name a unix MicroPython for 32-bit x86, whose objects have an ESP32's size.
 """
 
+import os
 import shutil
-import sys
 import tempfile
 import time
 from pathlib import Path
@@ -20,12 +20,9 @@ from rollwise.sim.board import EmulatedBoard
 from rollwise_fw.core import measurement as m
 from tests.board import rig, unix
 from tests.board.rig import Host, light_board, tone
+from tools.bench.targets import show
 
 HEAP_BUDGET_BYTES = 100_000
-
-
-def show(what: str, figure: str, target: str, met: bool) -> None:
-    print(f"{what}: {figure} (target {target}): {'met' if met else 'MISSED'}", flush=True)
 
 
 def ten_minutes(model: bytes) -> None:
@@ -38,10 +35,10 @@ def ten_minutes(model: bytes) -> None:
     jumps = sum(np.count_nonzero(np.diff(host.raw(channel)[0]) != 1) for channel in (0, 1))
     lost = status.drum.lost_samples + status.cab.lost_samples + status.dropped_frames + jumps
     samples = sum(len(run.counts) for run in host.all(RawSamples))
-    show("Ten minutes with raw streaming and GNSS", f"{lost} losses in {samples:,} samples", "0", lost == 0)
+    show(f"Ten minutes with raw streaming and GNSS: {lost} losses in {samples:,} samples", "0", lost == 0)
     print(f"  the line carried {len(host.received) / 600:,.0f} of its 11,520 bytes a second")
     error_hz = np.abs(host.cells[:, m.FREQUENCY_CHZ] / 100 - 50).max()
-    show("A 50 Hz tone, clocks 3 % off", f"{error_hz:.2f} Hz off at worst", "0.2 Hz", error_hz <= 0.2)
+    show(f"A 50 Hz tone, clocks 3 % off: {error_hz:.2f} Hz off at worst", "0.2 Hz", error_hz <= 0.2)
 
 
 def an_hour() -> None:
@@ -56,14 +53,14 @@ def an_hour() -> None:
             elif isinstance(message, Status) and message.cab:
                 lost = message.drum.lost_samples + message.cab.lost_samples
     figure = f"{lost} samples lost, {flagged} windows flagged, each out within {1000 * delay_s:.0f} ms"
-    show("An hour, clocks 3 % off", figure, "no loss, no backlog", not lost + flagged and delay_s < 0.25)
+    show(f"An hour, clocks 3 % off: {figure}", "no loss, no backlog", not lost + flagged and delay_s < 0.25)
 
 
 def speed(model: bytes) -> None:
     blocks, began_s = list(tone(60)), time.process_time()
     Host(EmulatedBoard(blocks, model)).listen()
     times = 60 / (time.process_time() - began_s)
-    show("Emulation of both channels", f"{times:.0f} times real time", "20", times >= 20)
+    show(f"Emulation of both channels: {times:.0f} times real time", "20", times >= 20)
 
 
 def heap(micropython: str, arch: str, name: str, model: bytes) -> None:
@@ -71,14 +68,14 @@ def heap(micropython: str, arch: str, name: str, model: bytes) -> None:
     with tempfile.TemporaryDirectory() as folder:
         unix.prepare(Path(folder), model, arch)
         low, high = 50_000, 250_000
-        own, used = map(int, unix.replay(micropython, folder, high).stderr.split())
+        own, used = unix.heap_use(micropython, folder)
         while high - low > 1000:
             middle = (low + high) // 2
             done = unix.replay(micropython, folder, middle)
             fits = done.returncode == 0 and Decoder().feed(done.stdout)[0].problem is None  # type: ignore[union-attr]
             low, high = (low, middle) if fits else (middle, high)
     figure = f"{(high - own) / 1000:.0f} kB, of which {used / 1000:.0f} kB stay in use"
-    show(f"Heap on {arch}, {name}", figure, "100 kB", high - own <= HEAP_BUDGET_BYTES)
+    show(f"Heap on {arch}, {name}: {figure}", "100 kB", high - own <= HEAP_BUDGET_BYTES)
 
 
 def main() -> None:
@@ -87,7 +84,7 @@ def main() -> None:
     ten_minutes(demo)
     an_hour()
     programs = {"x64": shutil.which("micropython") or shutil.which("micropython", path=".tools/bin")}
-    programs["x86"] = sys.argv[1] if len(sys.argv) > 1 else None
+    programs["x86"] = os.environ.get("ROLLWISE_MICROPYTHON32")
     for arch, program in programs.items():
         if program:
             heap(str(Path(program).absolute()), arch, "the demo model", demo)

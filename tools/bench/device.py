@@ -18,7 +18,7 @@ from typing import Any
 
 import numpy as np
 
-from rollwise.device.build import PACKAGE
+from rollwise.device.bundle import PACKAGE
 from rollwise.roller.classifier import Recipe
 from rollwise.roller.model import RollerModel
 from rollwise.roller.recordings import Block
@@ -29,6 +29,7 @@ from rollwise_fw.core import model_file
 from rollwise_fw.core.analyzer import Analyzer
 from rollwise_fw.core.spectrum import Spectrum
 from tools.bench import device_data as data
+from tools.bench.targets import show
 from tools.xtensa.calls import Call, record
 from tools.xtensa.mpy import Kernel, compiled_kernels
 from tools.xtensa.runner import QEMU, count_instructions
@@ -40,10 +41,6 @@ CYCLES_PER_BYTECODE = 150  # assumed: it takes in look-ups, calls and misses of 
 PACKET_BITS = 64
 HOP_S = m.HOP / m.RATE_HZ
 HOPS = 4
-
-
-def show(figure: str, target: str, met: bool) -> None:
-    print(f"{figure}; target {target}: {'met' if met else 'MISSED'}", flush=True)
 
 
 def by_kernel(calls: list[Call], kernels: dict[str, Kernel]) -> Counter[str]:

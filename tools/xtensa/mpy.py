@@ -1,13 +1,13 @@
 """The machine code of the firmware's viper functions, taken from the .mpy files that are flashed."""
 
-import ast
 import io
 import tempfile
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
-from rollwise.device.build import PACKAGE, compile_firmware
+from rollwise.device.build import compile_firmware
+from rollwise.device.bundle import bundles
 
 XTENSAWIN = 10
 _BYTECODE, _VIPER = 0, 2
@@ -57,16 +57,8 @@ class _Reader(io.BytesIO):
             yield from self.viper_code()
 
 
-def viper_names(source: str) -> list[str]:
-    """The module-level viper functions, in the order in which an .mpy file holds them."""
-    return [
-        node.name
-        for node in ast.parse(source).body
-        if isinstance(node, ast.FunctionDef) and "micropython.viper" in map(ast.unparse, node.decorator_list)
-    ]
-
-
-def read_kernels(mpy: bytes, source: str) -> dict[str, Kernel]:
+def read_kernels(mpy: bytes, names: list[str]) -> dict[str, Kernel]:
+    """`names` are those of its viper functions, in order."""
     reader = _Reader(mpy)
     magic, version, features, _ = reader.read(4)
     if (magic, version) != (ord("M"), 6) or features >> 2 & 15 not in (0, XTENSAWIN):
@@ -77,17 +69,14 @@ def read_kernels(mpy: bytes, source: str) -> dict[str, Kernel]:
     kinds = [reader.skip_constant() for _ in range(constant_count)]
     return {
         name: Kernel(code, kinds.index(_FUNCTION_TABLE))
-        for name, code in zip(viper_names(source), reader.viper_code(), strict=True)
+        for name, code in zip(names, reader.viper_code(), strict=True)
     }
 
 
 def compiled_kernels() -> dict[str, Kernel]:
     """Every kernel of the firmware by its dotted name, compiled as `rollwise flash` compiles it."""
-    kernels = {}
+    kernels, made = {}, bundles()
     with tempfile.TemporaryDirectory() as folder:
         for path in compile_firmware(Path(folder)):
-            module = path.relative_to(folder).with_suffix("")
-            source = (PACKAGE.parent / module).with_suffix(".py").read_text(encoding="utf-8")
-            for name, kernel in read_kernels(path.read_bytes(), source).items():
-                kernels[".".join((*module.parts, name))] = kernel
+            kernels |= read_kernels(path.read_bytes(), made[path.stem].kernels)
     return kernels

@@ -1,5 +1,6 @@
 """The kernels' tables, built with integers: the ESP32's 32-bit floats would give other bits than a PC's."""
 
+import gc
 from array import array
 
 from rollwise_fw.core.measurement import WINDOW
@@ -13,8 +14,12 @@ _HANN_TOP_HALVES = 131059
 
 
 def _zeros(count: int) -> array:
-    """From bytes, since a list of the items would take more of the heap than the array."""
-    return array("H", bytearray(2 * count))
+    """From a range, since bytes or a list would leave a hole in the heap as large as the array."""
+    gc.collect()  # as would the garbage of the table before
+    table = array("H", range(count))
+    for i in range(count):
+        table[i] = 0
+    return table
 
 
 def quarter_cosines_q28() -> array:

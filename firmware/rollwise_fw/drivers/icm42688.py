@@ -1,6 +1,6 @@
 """TDK ICM-42688-P accelerometer on SPI, read through its FIFO. Datasheet DS-000347, revision 1.8."""
 
-from rollwise_fw.core.viper import const, micropython, ptr8, ptr16, ptr32
+from rollwise_fw.core.viper import const, micropython, ptr8, ptr16, ptr32, uint
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -47,39 +47,53 @@ _SETTINGS = (
 
 
 @micropython.viper
-def unpack(burst: object, axis: int, samples: object, at: int, mask: int) -> int:
-    """Put one axis into a ring of int16. Return how many samples are invalid, or -1 for a bad header."""
-    packets = ptr8(burst)
+def unpack(packet: ptr8, v: int, samples: object, at: int, mask: int) -> int:
+    """Put a burst's axis `v` into a ring of int16. Return how many are invalid, or -1 for a bad header.
+
+    Here and below, the first two arguments are reused because they get the registers.
+    """
+    packet = ptr8(packet)
     ring = ptr16(samples)
-    offset = 1 + 2 * axis
+    high = 1 + 2 * v
+    low = high + 1
+    wrong = 0
     invalid = 0
-    for i in range(0, _BURST_BYTES, _PACKET_BYTES):
-        if packets[i] & 0xF0 != 0x40:
-            return -1
-        value = packets[i + offset] << 8 | packets[i + offset + 1]
-        if value == _INVALID:
-            invalid += 1
-        ring[at & mask] = value
+    left = BURST_SAMPLES
+    while left:
+        wrong = packet[0] ^ 0x40 | wrong
+        v = packet[high] << 8 | packet[low]
+        ring[at & mask] = v
+        invalid = ((v ^ _INVALID) - 1 >> 31) + invalid  # counts down
         at += 1
-    return invalid
+        packet = ptr8(uint(packet) + _PACKET_BYTES)
+        left -= 1
+    return -1 if wrong & 0xF0 else 0 - invalid
 
 
 @micropython.viper
-def survey(burst: object, axis: int, totals: object) -> int:
-    """Add to six uint32: the count, the sums of X, Y and Z plus 32768, and one axis's sum of squares.
+def survey(packet: ptr8, v: int, totals: object) -> int:
+    """Add a burst to six uint32: the count, the sums of X, Y and Z plus 32768, and axis `v`'s squares.
 
     A square is below 2^30. It is summed as two parts of 15 bits, so 10,000 samples stay below 2^30 too.
     """
-    packets = ptr8(burst)
+    packet = ptr8(packet)
     sums = ptr32(totals)
-    for i in range(1, _BURST_BYTES, _PACKET_BYTES):
-        value = ((packets[i + 2 * axis] << 8 | packets[i + 2 * axis + 1]) ^ 0x8000) - 0x8000
-        if value != -_INVALID:
-            sums[0] += 1
-            for k in range(3):
-                sums[1 + k] += (packets[i + 2 * k] << 8 | packets[i + 2 * k + 1]) ^ 0x8000
-            sums[4] += value * value >> 15
-            sums[5] += value * value & 0x7FFF
+    high = 1 + 2 * v
+    low = high + 1
+    left = BURST_SAMPLES
+    while left:
+        v = (packet[high] << 8 | packet[low]) ^ 0x8000
+        if v:  # an invalid sample is now 0
+            sums[0] = sums[0] + 1
+            sums[1] = ((packet[1] << 8 | packet[2]) ^ 0x8000) + sums[1]
+            sums[2] = ((packet[3] << 8 | packet[4]) ^ 0x8000) + sums[2]
+            sums[3] = ((packet[5] << 8 | packet[6]) ^ 0x8000) + sums[3]
+            v -= 0x8000
+            v *= v
+            sums[4] = (v >> 15) + sums[4]
+            sums[5] = (v & 0x7FFF) + sums[5]
+        packet = ptr8(uint(packet) + _PACKET_BYTES)
+        left -= 1
     return sums[0]
 
 
