@@ -5,13 +5,11 @@ import tempfile
 from collections.abc import Callable, Sequence
 from pathlib import Path
 
-from rollwise.sim.gauge import gauge_table
-from rollwise.tables import csv_text
+from tools.bench.gauge_data import COLUMNS, write_simulated
 from tools.bench.report import write_shift
 from tools.bench.roller import long_wav
 from tools.bench.running import Cost, python, rollwise
 
-COLUMNS = "--reading reading_kg_m3 --reference core_kg_m3 --temperature temperature_c --moisture moisture"
 STRIPS = {6: "--lanes 1 --passes 6 --seconds 20", 30: "", 300: "--lanes 20"}
 ROWS = (10, 290, 2900)
 MINUTES = (1, 60, 600)
@@ -38,8 +36,7 @@ def command(name: str, arguments: str = "", unit: str = "", sizes: Sequence[floa
 
 def write_inputs() -> None:
     for rows in ROWS:
-        table = gauge_table(0, rows)
-        Path(f"gauge{rows}.csv").write_text(csv_text(list(table), zip(*table.values(), strict=True)))
+        write_simulated(Path(f"gauge{rows}.csv"), rows)
     for minutes in (*MINUTES, 10):
         long_wav(Path(f"{minutes}.wav"), minutes)
     for hours in (0.1, 10, 100):

@@ -3,13 +3,11 @@
 import contextlib
 import io
 import os
-import subprocess
-import sys
 import tempfile
 from collections import Counter
 from collections.abc import Callable
 from pathlib import Path
-from time import perf_counter, process_time
+from time import process_time
 
 import numpy as np
 from threadpoolctl import threadpool_limits
@@ -18,16 +16,10 @@ from rollwise.gauge import GaugeModel
 from rollwise.gauge.networks import paper_network
 from rollwise.gauge.pairs import Pairs, Scaling, rms
 from rollwise.nn import Method
-from rollwise.sim.gauge import gauge_table
-from rollwise.tables import csv_text
 from tools.bench import gauge_data as data
 from tools.bench.nist import regressions
-
-COLUMNS = "--reading reading_kg_m3 --reference core_kg_m3 --temperature temperature_c --moisture moisture"
-
-
-def show(figure: str, target: str, met: bool | np.bool_) -> None:
-    print(f"  {figure}; target {target}: {'met' if met else 'MISSED'}", flush=True)
+from tools.bench.running import rollwise
+from tools.bench.targets import show
 
 
 def kentucky(folder: Path) -> None:
@@ -127,39 +119,22 @@ def peers(hidden: int) -> None:
     show(compared("lm and 12 epochs of pyrenn", own, peer), "50x", peer[0] >= 50 * own[0])
 
 
-def run_command(folder: Path, rows: int, command: str, *more: str) -> tuple[float, float]:
-    """Seconds and peak megabytes of a command on a simulated table."""
-    table = gauge_table(0, rows)
-    (folder / "table.csv").write_text(
-        csv_text(list(table), zip(*table.values(), strict=True)), encoding="utf-8"
-    )
-    arguments = [sys.executable, "-m", "rollwise", *command.split(), "table.csv", *more]
-    started_s = perf_counter()
-    process = subprocess.Popen(arguments, cwd=folder, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
-    _, status, usage = os.wait4(process.pid, 0)
-    assert status == 0, arguments
-    return perf_counter() - started_s, usage.ru_maxrss / (1e6 if sys.platform == "darwin" else 1e3)
-
-
 def commands(folder: Path) -> None:
+    def table(rows: int) -> Path:
+        return data.write_simulated(folder / "table.csv", rows)
+
     print("Commands, wall time")
-    training = *COLUMNS.split(), "--group", "lot", "--out", "gauge.json"
-    seconds, _ = run_command(folder, 150, "train gauge", *training)
-    show(f"train gauge, 150 rows: {seconds:.1f} s", "3 s", seconds < 3)
-    seconds, megabytes = run_command(folder, 50_000, "train gauge", *training)
-    show(
-        f"train gauge, 50,000 rows: {seconds:.1f} s, {megabytes:.0f} MB",
-        "60 s, 1 GB",
-        seconds < 60 and megabytes < 1000,
-    )
-    for rows in 150, 50_000:
-        print(f"  correct, {rows:,} rows: {run_command(folder, rows, 'correct gauge.json')[0]:.2f} s")
-    seconds, _ = run_command(folder, 290, "sweep", *COLUMNS.split(), "--json")
-    show(f"sweep, 8,400 trainings on 290 rows: {seconds:.1f} s", "60 s", seconds <= 60)
+    model, columns = folder / "gauge.json", data.COLUMNS.split()
+    cost = rollwise("train", "gauge", table(150), *columns, "--group", "lot", "--out", model)
+    show(f"train gauge, 150 rows: {cost}", "3 s", cost.seconds < 3)
+    cost = rollwise("train", "gauge", table(50_000), *columns, "--group", "lot", "--out", model)
+    show(f"train gauge, 50,000 rows: {cost}", "60 s, 1 GB", cost.seconds < 60 and cost.peak_mb < 1000)
+    print(f"  correct, 50,000 rows: {rollwise('correct', model, table(50_000))}")
+    cost = rollwise("sweep", table(290), *columns, "--json")
+    show(f"sweep, 8,400 trainings on 290 rows: {cost.seconds:.1f} s", "60 s", cost.seconds <= 60)
 
 
 def main() -> None:
-    # First, because a child's peak memory counts that of the process that started it.
     with tempfile.TemporaryDirectory() as scratch:
         commands(Path(scratch))
     with threadpool_limits(1):

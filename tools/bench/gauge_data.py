@@ -9,11 +9,12 @@ import numpy as np
 from rollwise.gauge import GaugeModel
 from rollwise.gauge.pairs import Pairs, Scaling, rms
 from rollwise.sim.gauge import gauge_table
-from rollwise.tables import read_table
+from rollwise.tables import csv_text, read_table
 from rollwise.units import KG_M3_PER_UNIT
 
 # The lowest RMSE in kg/m3 of seven usual corrections, from the raw gauge to an MLP, with each lot held out.
 KENTUCKY_BEST = {("a", "core"): 41.1, ("b", "core"): 41.6, ("a", "nuclear"): 53.2, ("b", "nuclear"): 48.4}
+COLUMNS = "--reading reading_kg_m3 --reference core_kg_m3 --temperature temperature_c --moisture moisture"
 
 Fitted = Callable[[np.ndarray], np.ndarray]
 
@@ -40,6 +41,12 @@ def simulated(seed: int, rows: int = 290) -> Pairs:
     table = gauge_table(seed, rows)
     inputs = np.column_stack([table[name] for name in ("reading_kg_m3", "temperature_c", "moisture")])
     return Pairs(inputs, table["core_kg_m3"], table["lot"])
+
+
+def write_simulated(path: Path, rows: int) -> Path:
+    table = gauge_table(0, rows)
+    path.write_text(csv_text(list(table), zip(*table.values(), strict=True)), encoding="utf-8")
+    return path
 
 
 def held_out_auto(pairs: Pairs, folds: np.ndarray) -> tuple[float, float, list[str]]:

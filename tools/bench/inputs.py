@@ -10,6 +10,7 @@ import soundfile
 
 from rollwise.roller.recordings import open_recording, write_recording
 from rollwise.tables import read_table
+from tools.bench.targets import show
 
 
 def signals(rate_hz: int, length_s: int) -> np.ndarray:
@@ -34,26 +35,22 @@ def read_columns(path: Path) -> list[np.ndarray]:
     return [table.numbers(name) for name in table.columns]
 
 
-def show(label: str, figure: str, target: str = "", met: bool = True) -> None:
-    print(f"{label:<46}{figure:>18}  {target and f'target {target}: ' + ('met' if met else 'MISSED')}")
-
-
 def main() -> None:
     with tempfile.TemporaryDirectory() as folder:
         text, wav = Path(folder, "a.csv"), Path(folder, "a.wav")
         spent_s = cpu_s(write_recording, text, *signals(2000, 60), repeats=30)
-        show("Write thirty 60 s two-channel CSVs", f"{spent_s:.2f} s")
+        print(f"  Write thirty 60 s two-channel CSVs: {spent_s:.2f} s")
         spent_s = cpu_s(read_recording, text, repeats=30)
-        show("Read them", f"{spent_s:.2f} s", "2 s", spent_s < 2)
+        show(f"Read them: {spent_s:.2f} s", "2 s", spent_s < 2)
         for rate_hz, length_s in ((2000, 600), (2000, 6000), (5120, 600), (48000, 120)):
             soundfile.write(wav, signals(rate_hz, length_s).T / 16, rate_hz, "PCM_16")
             speed = length_s / cpu_s(read_recording, wav)
             label = f"Read a {length_s} s two-channel WAV at {rate_hz} Hz"
-            show(label, f"{speed:,.0f}x real time", "1,000x", speed > 1000)
+            show(f"{label}: {speed:,.0f}x real time", "1,000x", speed > 1000)
         for rows in (150, 50_000, 500_000):
             values = np.random.default_rng(0).normal([2300, 2300, 80, 6], [40, 40, 15, 1], (rows, 4))
             np.savetxt(text, values, "%.1f", ",", header="reading,core,temperature,moisture", comments="")
-            show(f"Read a gauge table of {rows:,} rows", f"{cpu_s(read_columns, text):.3f} s")
+            print(f"  Read a gauge table of {rows:,} rows: {cpu_s(read_columns, text):.3f} s")
 
 
 if __name__ == "__main__":

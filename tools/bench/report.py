@@ -1,14 +1,10 @@
-"""How long `rollwise report` and `rollwise pwl` take, on logs of made-up shifts.
+"""How long `rollwise report` takes, on logs of made-up shifts.
 
 python -m tools.bench.report [--hours 100]
 """
 
 import argparse
-import os
-import subprocess
-import sys
 import tempfile
-import time
 from pathlib import Path
 
 import numpy as np
@@ -20,6 +16,8 @@ from rollwise.job.settings import JobSettings
 from rollwise.roller.model import RollerModel
 from rollwise.roller.windows import Windows, measure_blocks
 from rollwise.sim.job import Job, simulate_job
+from tools.bench.running import rollwise
+from tools.bench.targets import show
 
 START_S = 1_781_500_000.0
 FIX_HZ = 10
@@ -64,37 +62,20 @@ def write_shift(path: Path, hours: float, shuttling: bool = True) -> None:
                 log.flush()
 
 
-def timed(*arguments: object) -> tuple[float, float, float]:
-    """Seconds by the clock, seconds of processor, and peak megabytes."""
-    started = time.perf_counter()
-    child = subprocess.Popen(
-        [sys.executable, "-m", "rollwise", *map(str, arguments)], stdout=subprocess.DEVNULL
-    )
-    _, status, usage = os.wait4(child.pid, 0)
-    if status:
-        raise SystemExit(f"rollwise {arguments[0]} failed")
-    peak_mb = usage.ru_maxrss / (1e6 if sys.platform == "darwin" else 1e3)
-    return time.perf_counter() - started, usage.ru_utime + usage.ru_stime, peak_mb
-
-
 def measure(label: str, log: Path, shifts: float, *options: str) -> None:
     with tempfile.TemporaryDirectory() as out:
-        wall_s, cpu_s, peak_mb = timed("report", log, "--out", out, *options)
+        cost = rollwise("report", log, "--out", out, *options)
         page_mb = Path(out, "report.html").stat().st_size / 1e6
         exports_mb = sum(path.stat().st_size for path in Path(out).iterdir()) / 1e6 - page_mb
     most_s, most_mb = TARGET_S * max(shifts, 1), TARGET_MB * max(shifts, 1)
-    met = wall_s < most_s and peak_mb < most_mb and page_mb < TARGET_PAGE_MB
-    print(
-        f"report, {label}: {wall_s:.1f} s ({cpu_s:.1f} s of CPU), {peak_mb:.0f} MB, page {page_mb:.1f} MB, "
-        f"exports {exports_mb:.0f} MB; target {most_s:g} s, {most_mb:g} MB, page {TARGET_PAGE_MB} MB: "
-        f"{'met' if met else 'MISSED'}",
-        flush=True,
+    show(
+        f"report, {label}: {cost}, page {page_mb:.1f} MB, exports {exports_mb:.0f} MB",
+        f"{most_s:g} s, {most_mb:g} MB, page {TARGET_PAGE_MB} MB",
+        cost.seconds < most_s and cost.peak_mb < most_mb and page_mb < TARGET_PAGE_MB,
     )
 
 
 def main(hours: float = 10) -> None:
-    wall_s, cpu_s, _ = timed("pwl", 96, 97, 99, 100, "--lower", 96.3)
-    print(f"pwl: {wall_s:.2f} s ({cpu_s:.2f} s of CPU); target 0.3 s: {'met' if wall_s < 0.3 else 'MISSED'}")
     with tempfile.TemporaryDirectory() as folder:
         short, shift, straight = (Path(folder, f"{name}.rwlog") for name in ("short", "shift", "straight"))
         write_shift(short, 0.1)
