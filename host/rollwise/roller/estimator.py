@@ -37,6 +37,8 @@ RUNGS = np.linspace(0, 1.2, 7)
 PENALTIES = 10.0 ** np.arange(-4, 1, 0.5)
 # The unit that follows CMV, the known carrier of stiffness, is hardly held back at all.
 CMV_PENALTY_SHARE = 1e-4
+# Fixed, since held-out passes at the strip's own frequency cannot show what this term is worth elsewhere.
+FREQUENCY_PENALTY = 1e-3
 SHAPE_PENALTY = 1e-5
 HINGE_HZ = 1.0  # half the stretch of frequency over which each of the two last units is linear
 MAX_FOLDS = 30
@@ -79,9 +81,7 @@ def interval_margins(
     level = levels.of(np.concatenate(estimator.held_out)) - 1
     squares = np.bincount(level, weights * errors**2, levels.count) + POOLED_PASSES * estimator.errors.mean()
     spread = np.sqrt(squares / (np.bincount(level, weights, levels.count) + POOLED_PASSES)) + 1e-6
-    # The conformal rank, in which the pass is the independent unit.
-    share = min(COVERAGE * (len(percents) + 1) / len(percents), 1)
-    factor = np.quantile(errors / spread[level], share, weights=weights, method="inverted_cdf")
+    factor = np.quantile(errors / spread[level], COVERAGE, weights=weights, method="inverted_cdf")
     new_lane = _new_lane_variance(np.array([each.mean() for each in signed]), lanes)
     return np.maximum(factor * np.sqrt(spread**2 + new_lane), 0.01).round(2).tolist()
 
@@ -171,8 +171,11 @@ def _solve(grams: np.ndarray, moments: np.ndarray) -> tuple[np.ndarray, np.ndarr
     ridge[-2, -2] = 0  # the constant is free
     lenient = ridge.copy()
     lenient[-3] *= CMV_PENALTY_SHARE
+    lenient[-1, -1] = 0
+    grams_held = grams + np.diag([0] * (len(ridge) - 1) + [FREQUENCY_PENALTY])
     fits = np.concatenate(
-        [np.linalg.solve(grams + penalty * lenient, moments[:, :, None]) for penalty in PENALTIES], axis=2
+        [np.linalg.solve(grams_held + penalty * lenient, moments[:, :, None]) for penalty in PENALTIES],
+        axis=2,
     )
     implied_hz = np.linalg.solve((grams + SHAPE_PENALTY * ridge)[:, :-1, :-1], grams[:, :-1, -1:])
     seen_share = (implied_hz * grams[:, :-1, -1:]).sum(axis=1) / (grams[:, -1, -1:] + 1e-12)
