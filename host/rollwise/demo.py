@@ -48,6 +48,7 @@ def run_demo(folder: Path) -> None:
         _step(3, "Train the roller model on the corrected readings, and export it")
         model = _train_roller(scratch, gauge)
         _step(4, "Roll a job: the firmware on an emulated board streams to the monitor")
+        print("Its lift is thinner than the strip's, so its target is fewer passes.", flush=True)
         with terminal_view() as view:
             shown = view if sys.stdout.isatty() else _Thinned(view)
             roll_job(simulate_job(SEED), model, scratch / "job.rwlog", [shown])

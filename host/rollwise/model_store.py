@@ -7,6 +7,7 @@ from typing import Any, Literal
 
 from rollwise.errors import RollwiseError
 from rollwise.files import write_atomically
+from rollwise_fw.core.model_file import MAGIC as DEVICE_MAGIC
 
 Kind = Literal["roller", "gauge"]
 
@@ -37,8 +38,11 @@ def read_model(path: Path, expected: Kind | None = None) -> tuple[Kind, dict[str
     )
     if path.stat().st_size > MAX_BYTES:
         raise damaged
+    data = path.read_bytes()
+    if data.startswith(DEVICE_MAGIC):
+        raise RollwiseError(f"{path} is a device file, for boards. Give the model that it was exported from.")
     try:
-        document = json.loads(path.read_bytes())
+        document = json.loads(data)
         newer = document["format"] == FORMAT and document["version"] > VERSION
         intact = newer or (
             (document["format"], document["version"]) == (FORMAT, VERSION)

@@ -10,8 +10,10 @@ from rollwise.errors import RollwiseError
 
 Amount = TypeVar("Amount", float, np.ndarray)
 
-KG_M3_PER_UNIT = {"kg/m3": 1.0, "g/cm3": 1000.0, "pcf": 0.45359237 / 0.3048**3}
-G_PER_UNIT = {"g": 1.0, "m/s2": 1 / 9.80665, "mg": 0.001}
+GRAVITY_M_S2 = 9.80665
+FOOT_M = 0.3048
+KG_M3_PER_UNIT = {"kg/m3": 1.0, "g/cm3": 1000.0, "pcf": 0.45359237 / FOOT_M**3}
+G_PER_UNIT = {"g": 1.0, "m/s2": 1 / GRAVITY_M_S2, "mg": 0.001}
 
 # Spellings, without case, spaces or punctuation.
 _DENSITY = {

@@ -1,5 +1,6 @@
 import subprocess
 import sys
+import threading
 import time
 
 import numpy as np
@@ -99,13 +100,13 @@ def test_what_is_no_percent_is_asked_for_again(text):
 
 
 def test_a_usb_board_is_acknowledged_while_the_user_waits_and_a_restart_is_a_gap(tmp_path):
-    board = light_board(tone(3000), chip="esp32s3")
+    board, rolled = light_board(tone(3000), chip="esp32s3"), threading.Event()
 
     def roll():
-        began_s = board.time_s
-        board.at(began_s + 5, board.restart)
-        while board.time_s < began_s + 12:
-            time.sleep(0.01)
+        """The capture's thread runs the board, so this one only leaves it things to do."""
+        board.at(0, lambda: board.at(board.time_s + 5, board.restart))
+        board.at(0, lambda: board.at(board.time_s + 12, rolled.set))
+        assert rolled.wait(60)
 
     session(tmp_path, ["", "", "", roll, "95"], board, seconds=None)
     gaps = flags(tmp_path / "lane-1-pass-01.csv") & GAP

@@ -120,3 +120,20 @@ def test_spot_tests_from_densities_and_from_raw_readings(tmp_path, gauge_path):
     assert in_percent.lots[0].continuous.sd_used > in_percent.lots[0].continuous.sd
     in_density = read_spot_tests(table, CARD, lower=2304, gauge_model=gauge_path)
     assert in_density.lots[0].continuous.pwl == pytest.approx(in_percent.lots[0].continuous.pwl)
+
+
+def test_the_output_of_correct_is_neither_flattered_nor_corrected_twice(cli, tmp_path, gauge_path):
+    raw, corrected = tmp_path / "readings.csv", tmp_path / "corrected.csv"
+    raw.write_text("reading,compaction_percent\n2254,93.9\n2278,94.9\n2302,95.9\n")
+    corrected.write_text(cli("correct", gauge_path, raw, "--reference-density", 2400))
+    for column in (None, "percent", "corrected"):
+        with pytest.raises(RollwiseError, match="would flatter"):
+            read_spot_tests(corrected, CARD, column)
+    with pytest.raises(RollwiseError, match="never applied twice"):
+        read_spot_tests(corrected, CARD, "corrected", gauge_model=gauge_path)
+    again, once = (read_spot_tests(path, CARD, gauge_model=gauge_path).lots[0] for path in (corrected, raw))
+    assert again.continuous == once.continuous
+
+
+def test_corrected_densities_are_not_held_to_a_limit_in_percent(cli, gauge_path):
+    assert "in pcf" in cli.refuses("pwl", 143.3, 145.4, 142.1, "--lower", 96, "--gauge-model", gauge_path)

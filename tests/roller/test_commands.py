@@ -85,6 +85,7 @@ def test_a_wav_at_another_rate_and_gain_gives_the_same_estimates(cli, folder, mo
     assert [row["percent"] for row in wav] == pytest.approx([row["percent"] for row in plain], abs=0.05)
     assert plain[0]["amplitude_mm"] > 0
     assert wav[0]["amplitude_mm"] is None
+    assert "5120" in cli.refuses("classify", "demo", tmp_path / "pass.wav", "--rate", 2000)
     soundfile.write(tmp_path / "slow.wav", signal.resample_poly(one.drum_g, 1, 5), 400, "FLOAT")
     assert "lacks harmonics" in cli.refuses("classify", folder / "default.json", tmp_path / "slow.wav")
 
@@ -114,6 +115,7 @@ def test_raw_gauge_readings_label_the_passes_and_levels_belong_to_the_model(cli,
     assert "--gauge-model" in cli.refuses(*train)
     train += ["--gauge-model", tmp_path / "gauge.json"]
     assert "--reference-density" in cli.refuses(*train)
+    assert "--edges" in cli.refuses(*train, "--reference-density", 2.4, "--reference", "Gmm")
     levels = ["--edges", "94,5; 96; 97,2", "--target", "96-97.2", "--reference", "<b>Gmm"]
     card = json.loads(cli(*train, "--reference-density", 2.4, *levels, "--json"))
     assert card["edges_percent"] == [94.5, 96, 97.2]

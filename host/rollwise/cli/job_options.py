@@ -13,6 +13,9 @@ DrumAhead = Annotated[
 DrumRight = Annotated[
     float | None, typer.Option("--drum-right", help="Metres from the antenna rightward to the drum's middle.")
 ]
+AntennaHeight = Annotated[
+    float | None, typer.Option("--antenna-height", help="Metres above the mat, for exported elevations.")
+]
 StartsInReverse = Annotated[
     bool | None,
     typer.Option("--starts-in-reverse/--starts-forward", help="Which way the roller first moves."),

@@ -35,11 +35,14 @@ def command(
 
     numbers, residual_sd, extra = parse_values(values), 0.0, {}
     if gauge_model:
-        from rollwise.gauge import GaugeModel
+        import numpy as np
+
+        from rollwise.gauge import GaugeModel, scales
         from rollwise.gauge.card import SIMULATED_NOTICE
-        from rollwise.job.spot_tests import residual_sd_like
+        from rollwise.job.spot_tests import check_units, residual_sd_like
 
         gauge = GaugeModel.load(gauge_model)
+        check_units("The values", scales.unit_of(np.array(numbers), None, ""), lower, upper)
         residual_sd = residual_sd_like(numbers, gauge, reference_density)
         extra = {"residual_sd": residual_sd, "simulated": gauge.simulated}
         if gauge.simulated:

@@ -33,9 +33,7 @@ def command(
     drum_width: job_options.DrumWidth = None,
     drum_ahead: job_options.DrumAhead = None,
     drum_right: job_options.DrumRight = None,
-    antenna_height: Annotated[
-        float | None, typer.Option(help="Metres above the mat, for exported elevations.")
-    ] = None,
+    antenna_height: job_options.AntennaHeight = None,
     starts_in_reverse: job_options.StartsInReverse = None,
     target_passes: job_options.TargetPasses = None,
     coverage_target: job_options.CoverageTarget = None,

@@ -15,7 +15,9 @@ def command(
     passes: options.PassesPath,
     out: Annotated[Path, typer.Option(help="The model file to write.")],
     recipe: Annotated[Literal["default", "paper"], typer.Option(help="Features and network.")] = "default",
-    edges: Annotated[str, typer.Option(help="Percent compaction between the levels.")] = "95,96,97",
+    edges: Annotated[
+        str | None, typer.Option(help="Percent compaction between the levels. Default: 95,96,97.")
+    ] = None,
     target: Annotated[
         str | None, typer.Option(help="Target percent, or a band such as 93-96.5. Default: the highest edge.")
     ] = None,
@@ -48,7 +50,12 @@ def command(
 
     band = _percents("--target", target, "97 or 93-96.5", most=2) if target else []
     low, high = [*band, None, None][:2]
-    edges_percent = tuple(_percents("--edges", edges, "95,96,97"))
+    if edges is None and re.search(r"gmm|\brice\b|maximum|mtd|tmd", reference, re.IGNORECASE):
+        raise RollwiseError(
+            f"The default level edges suit Marshall density, and a good mat never reaches 97 % of "
+            f"{reference}. Give your own, such as --edges 91,92,93,96.5 --target 93-96.5."
+        )
+    edges_percent = tuple(_percents("--edges", edges, "95,96,97")) if edges else Levels.edges_percent
     levels = Levels(edges_percent, low, high, reference, reference_kg_m3(reference_density))
     page = page or out.parent / f"{out.stem}-training.html"
     if page.resolve() == out.resolve():

@@ -19,6 +19,10 @@ class Greeting:
     card: ModelCard | None
     problem: str | None  # why the model or the configuration file was refused
 
+    @property
+    def emulated(self) -> bool:
+        return "emulated" in self.runtime.lower()
+
 
 @dataclass(frozen=True, slots=True)
 class Window:

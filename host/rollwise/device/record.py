@@ -51,7 +51,7 @@ def record_strip(link: Link, strip: StripFolder, user: Keyboard, seconds: float 
     if greeting.problem:
         raise RollwiseError(f"The board refused a file ({greeting.problem}). Run `rollwise flash` again.")
     # What is recorded from an emulated board must never pass for real asphalt.
-    marks: dict[str, object] = {"simulated": "true"} if "emulated" in greeting.runtime.lower() else {}
+    marks: dict[str, object] = {"simulated": "true"} if greeting.emulated else {}
     with Capture(link, user.note) as capture, suppress(EOFError):
         capture.check()
         strip.prepare(simulated=bool(marks))

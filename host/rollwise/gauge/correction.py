@@ -45,6 +45,11 @@ def correct_table(
     columns = columns or Columns()
     lots = model.card.columns.group and table.find(model.card.columns.group)
     columns = replace(columns, readings=_reading_columns(model, table, columns), group=columns.group or lots)
+    if results := [name for name in columns.readings if is_corrected(table, name)]:
+        raise RollwiseError(
+            f"{table.path}: '{results[0]}' is corrected already, and a correction is never applied twice. "
+            "Name the column of raw readings, or none."
+        )
     reference_density = reference_density or _remembered_density(model, table)
     if reference_density:
         model.require_densities()
@@ -63,6 +68,12 @@ def correct_table(
     texts = ["; ".join(flags.get(row, ())) for row in range(len(table))]
     name = reference_density.name if reference_density else ""
     return Correction(estimate, texts, unit, scale, full_kg_m3, name, notes)
+
+
+def is_corrected(table: Table, column: str) -> bool:
+    """Whether this is one of the columns of results that `corrected_rows` adds."""
+    name = column.casefold().removesuffix("_low").removesuffix("_high")
+    return name in ("corrected", "percent") and table.find(f"{name}_low") is not None
 
 
 def corrected_rows(
@@ -106,7 +117,8 @@ def _reading_columns(model: GaugeModel, table: Table, columns: Columns) -> list[
 
 
 def _lacks(table: Table, column: str, option: str) -> RollwiseError:
-    cure = f"Name its column with --{option}" if option in _PQI_NAMES else "Add it"
+    named = f"Rename its column '{option}', or give `rollwise correct` the option --{option}"
+    cure = named if option in _PQI_NAMES else "Add it"
     return RollwiseError(
         f"{table.path} has no column '{column}', which this model needs. {cure}. "
         f"The columns are: {listed(table.columns)}."

@@ -17,14 +17,28 @@ PAPER_EPOCHS = 200
 
 
 def paper_network(pairs: Pairs, method: Method, hidden: int, seed: int) -> Predictor:
-    """Two equal hidden layers, stopped by a random quarter of the rows: the paper's 20 to 60."""
+    """Stopped by a random quarter of the rows: the paper's 20 to 60."""
     scaling = Scaling(pairs)
     inputs = scaling.inputs.astype(PRECISION)
     mean, scale = float(pairs.reference.mean()), float(pairs.reference.std()) or 1.0
     targets = (pairs.reference - mean) / scale
     order = np.random.default_rng(seed).permutation(len(pairs))[:PAPER_ROWS]
     checked, learned = np.split(order, [len(order) // 4])
-    network = train(
+    network = two_layers(inputs, targets, learned, checked, method, hidden, seed)
+    return scaling.predictor(network, mean, scale)
+
+
+def two_layers(
+    inputs: np.ndarray,
+    targets: np.ndarray,
+    learned: np.ndarray,
+    checked: np.ndarray,
+    method: Method,
+    hidden: int,
+    seed: int | tuple[int, ...],
+) -> Network:
+    """The paper's training, on the rows `learned` until the rows `checked` stop improving."""
+    return train(
         inputs[learned],
         targets[learned],
         (hidden, hidden),
@@ -33,7 +47,6 @@ def paper_network(pairs: Pairs, method: Method, hidden: int, seed: int) -> Predi
         seed=seed,
         max_epochs=PAPER_EPOCHS,
     ).network
-    return scaling.predictor(network, mean, scale)
 
 
 def ensemble(pairs: Pairs, seed: int) -> Predictor:

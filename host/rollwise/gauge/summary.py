@@ -61,6 +61,10 @@ def describe(model: GaugeModel) -> str:
         f"90 % interval: +/- {card.spread.half_width / scale:.{digits}f}{unit} for readings from "
         f"{low:.{digits}f} to {high:.{digits}f}, and wider outside them."
     )
+    if card.input_names[1:]:
+        lines.append(
+            f"It is also wider where {' or '.join(card.input_names[1:])} is outside the pairs' range."
+        )
     return "\n".join(lines + _cautions(model))
 
 

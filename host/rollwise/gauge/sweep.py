@@ -9,10 +9,10 @@ from threadpoolctl import threadpool_limits
 
 from rollwise.errors import RollwiseError
 from rollwise.gauge.calibration import Calibration
-from rollwise.gauge.networks import PAPER_EPOCHS, PRECISION
+from rollwise.gauge.networks import PRECISION, two_layers
 from rollwise.gauge.pairs import Pairs, Scaling, rms
 from rollwise.gauge.scales import kg_m3_per
-from rollwise.nn import METHODS, Method, train
+from rollwise.nn import METHODS, Method
 from rollwise.progress import Progress, silent
 
 SIZES = range(3, 31)
@@ -107,15 +107,7 @@ def _run(pairs: Pairs, method: Method, hidden: int, seed: tuple[int, int]) -> li
     mean, scale = seen.reference.mean(), seen.reference.std() or 1.0
     targets = (pairs.reference - mean) / scale
     started_s = process_time()
-    network = train(
-        inputs[learned],
-        targets[learned],
-        (hidden, hidden),
-        method=method,
-        validation=(inputs[checked], targets[checked]),
-        seed=(*seed, hidden),
-        max_epochs=PAPER_EPOCHS,
-    ).network
+    network = two_layers(inputs, targets, learned, checked, method, hidden, (*seed, hidden))
     time_s = process_time() - started_s
     estimates = mean + scale * network.scores(inputs)[:, 0]
     errors, correlations = zip(

@@ -98,6 +98,8 @@ def read_log(path: Path) -> JobLog:
 
 
 def _bytes_of(path: Path) -> bytes:
+    if path.is_dir():
+        raise RollwiseError(f"{path} is a folder. Name the job logs themselves, which end in .rwlog.")
     if not path.is_file():
         raise RollwiseError(f"There is no job log {path}. Check the path; `rollwise monitor` writes logs.")
     with path.open("rb") as file:

@@ -41,7 +41,7 @@ class LogWriter:
     ) -> None:
         self.path = path
         self.problem: str | None = None
-        self._settings, self._emulated = settings, emulated
+        self._settings, self.emulated = settings, emulated
         self._rows: tuple[list[bytes], ...] = ([], [], [])
         self._synced_at = -math.inf
         self._unsynced = False
@@ -72,7 +72,7 @@ class LogWriter:
             "release": __version__,
             "settings": json.loads(self._settings.to_json()),
             "card": card and json.loads(card.to_bytes()),
-            "emulated": self._emulated,
+            "emulated": self.emulated,
             "tables": form.tables(),
         }
         self._part = form.PART + json.dumps(part, separators=(",", ":")).encode()

@@ -5,9 +5,8 @@ from dataclasses import dataclass
 from datetime import UTC, datetime
 from typing import Any
 
-from rollwise.units import KG_M3_PER_UNIT
+from rollwise.units import FOOT_M, KG_M3_PER_UNIT
 
-FOOT_M = 0.3048
 NOTHING = "\N{EN DASH}"
 
 

@@ -136,6 +136,9 @@ class Session:
         self._shift_s = self._lost_samples = None
 
     def _greet(self, greeting: Greeting) -> None:
+        if self._log and greeting.emulated and not self._log.emulated:  # `rollwise emulate`, through a port
+            self._log.emulated = True
+            self._log.set_model(self.state.card)
         self._set_model(greeting.card)
         self.state.greeted = True
         failed = (

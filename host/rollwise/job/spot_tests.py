@@ -11,6 +11,7 @@ import numpy as np
 from rollwise.errors import RollwiseError
 from rollwise.gauge import Columns, GaugeModel, ReferenceDensity, correct_table, scales
 from rollwise.gauge.card import SIMULATED_NOTICE
+from rollwise.gauge.correction import is_corrected
 from rollwise.job.pwl import MIN_SAMPLES, Estimate, check_limits, percent_within_limits
 from rollwise.roller.card import ModelCard
 from rollwise.roller.levels import reference_kg_m3
@@ -72,21 +73,24 @@ def read_spot_tests(
     table = read_table(path, ("lot", *names))
     if len(table) > MAX_TESTS:
         raise RollwiseError(f"{path} has more than {MAX_TESTS:,} rows. Give only this report's spot tests.")
-    limits_unit = scales.unit_of(np.array([lower, upper], float), None, "")
     if gauge:
         full_kg_m3 = reference_kg_m3(reference_density) or (card.reference_density_kg_m3 if card else None)
-        results = _corrected(table, gauge, column, full_kg_m3, limits_unit)
+        results = _corrected(table, gauge, column, full_kg_m3, _limits_unit(lower, upper))
+    elif is_corrected(table, column or "corrected"):
+        raise RollwiseError(
+            f"{path} comes from `rollwise correct`, and corrected values alone would flatter a lot. Give "
+            "--gauge-model in place of --column, which adds the correction's scatter; "
+            "or name a column of cores."
+        )
     elif reference_density is not None:
         results = _in_percent(_as_written(table, column or "density"), reference_density, path)
     else:
         results = _as_written(table, column or PERCENT_COLUMN)
     if lower is None and upper is None and card and results.unit == scales.PERCENT:
         lower, upper = card.target_low_percent, card.target_high_percent
-    if results.unit and limits_unit and results.unit != limits_unit:
-        raise RollwiseError(
-            f"The results in {path} are in {results.unit}, but the limits look like {limits_unit}. "
-            "Give --lower and --upper in the results' unit."
-        )
+    check_units(f"The results in {path}", results.unit, lower, upper)
+    if lower is None and upper is None and scales.is_density(results.unit):
+        raise RollwiseError(f"{path} holds densities. Give --reference-density, or limits in {results.unit}.")
     check_limits(lower, upper)
     rows_of_lot = defaultdict(list)
     for index, name in enumerate(_lot_names(table)):
@@ -103,6 +107,19 @@ def read_spot_tests(
     return SpotTests(
         path.name, results.description, lower, upper, results.residual_sd, results.notice, lots, notes
     )
+
+
+def check_units(what: str, unit: str | None, lower: float | None, upper: float | None) -> None:
+    limits_unit = _limits_unit(lower, upper)
+    if unit and limits_unit and unit != limits_unit:
+        raise RollwiseError(
+            f"{what} are in {unit}, but the limits look like {limits_unit}. "
+            "Give --lower and --upper in the same unit."
+        )
+
+
+def _limits_unit(lower: float | None, upper: float | None) -> str | None:
+    return scales.unit_of(np.array([lower, upper], float), None, "")
 
 
 def residual_sd_like(values: list[float], gauge: GaugeModel, reference_density: float | None) -> float:

@@ -11,7 +11,7 @@ import numpy as np
 
 from rollwise.errors import RollwiseError
 from rollwise.job.grid import Grid
-from rollwise.job.log import JobLog
+from rollwise.job.log import MAX_BYTES, JobLog
 from rollwise.job.mapper import HOP_S, Mapper
 from rollwise.job.projection import Projection
 from rollwise.job.settings import JobSettings
@@ -24,7 +24,6 @@ if TYPE_CHECKING:
     from rollwise.roller.model import RollerModel
 
 MAX_LOGS = 100
-MAX_BYTES = 1_000_000_000  # of all logs together: some 300 hours
 MAX_APART_M = 300_000  # one UTM zone serves them all
 CROSSINGS_AT_ONCE = 200_000
 

@@ -8,9 +8,8 @@ from numpy.typing import ArrayLike
 
 from rollwise.errors import RollwiseError
 from rollwise.gauge import scales
+from rollwise.roller.passes import PLAUSIBLE_PERCENT
 
-# No mat that a roller can stand on is outside this, against any reference in use.
-PLAUSIBLE_PERCENT = (70.0, 110.0)
 MAX_EDGES = 24
 MAX_NAME_LENGTH = 40
 

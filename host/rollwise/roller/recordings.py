@@ -76,6 +76,11 @@ class Recording:
                 f"{self.path} is too short: it holds under three samples. Use a longer recording."
             )
         given_hz = source.rate_hz or options.rate_hz
+        if given_hz and options.rate_hz and not math.isclose(given_hz, options.rate_hz, rel_tol=1e-3):
+            raise RollwiseError(
+                f"{self.path} says that it has {given_hz:g} samples a second, but --rate says "
+                f"{options.rate_hz:g}. Leave --rate out."
+            )
         if chosen.time is not None:
             self.rate_hz, self._period = clock.measure(self.path, source.names[chosen.time], first, given_hz)
         elif given_hz is not None:

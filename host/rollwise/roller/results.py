@@ -5,10 +5,9 @@ from typing import NamedTuple
 
 import numpy as np
 
+from rollwise.units import GRAVITY_M_S2
 from rollwise_fw.core import measurement as m
 from rollwise_fw.core import verdict as v
-
-GRAVITY_M_S2 = 9.80665
 
 REASONS = {
     v.GAP: "gap",

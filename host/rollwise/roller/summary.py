@@ -23,7 +23,10 @@ def comparison(scores: Evaluation) -> str:
 def passes_needed(card: ModelCard) -> str:
     target = f"{card.target_low_percent:g} % of {card.reference}"
     if card.passes_needed is None:
-        return f"The strip's growth curve never reached the target of {target}."
+        return (
+            f"The strip's growth curve never reached the target of {target}, so this model may never say "
+            "that a mat is done. Roll the strip further, or set --edges and --target for your reference."
+        )
     return f"The strip's growth curve reaches the target of {target} at pass {card.passes_needed}."
 
 

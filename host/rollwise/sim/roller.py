@@ -9,9 +9,9 @@ from dataclasses import dataclass
 import numpy as np
 import soxr
 
+from rollwise.units import GRAVITY_M_S2
 from rollwise_fw.core.measurement import RATE_HZ
 
-GRAVITY_M_S2 = 9.80665
 CONTROL_HZ = 20  # the rate of the density, temperature and frequency given to `vibrate`
 STEP_HZ = 8000  # the integrator's rate
 # The roller forgets its state within a second, so stretches are integrated side by side, each with a run-up.

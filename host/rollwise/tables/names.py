@@ -5,6 +5,8 @@ import unicodedata
 from collections.abc import Sequence
 from functools import lru_cache
 
+from rollwise import units
+
 _BRACKET = re.compile(r"\s*[(\[][^()\[\]]*[)\]]\s*$")
 
 
@@ -21,8 +23,9 @@ def key(name: str) -> str:
 
 @lru_cache(4096)
 def stem(name: str) -> str:
-    """The key without a closing bracket, so that `Density(Lb/CuFt)` is `density`."""
-    return key(_BRACKET.sub("", folded(name)))
+    """The key without a closing bracket or unit: `Density(Lb/CuFt)` and `Density pcf` are `density`."""
+    rest, _, last = folded(name).rpartition(" ")
+    return key(rest if rest and len(last) > 1 and units.is_unit(last) else _BRACKET.sub("", folded(name)))
 
 
 def matches(name: str, columns: Sequence[str]) -> list[int]:
