@@ -36,6 +36,7 @@ PLANS = {
 }
 LEVELS = Levels()
 NEW_LANES = 1000  # added to the seed of the training lanes
+MANY_LANES_SEED = 2000
 Figures = dict[str, float]
 
 
@@ -89,8 +90,8 @@ def trial(fitted: Fit, passes: Sequence[SimulatedPass]) -> Figures:
     }
 
 
-def one_seed(plan: StripPlan, seed: int, paper: bool) -> dict[str, Figures]:
-    training = [labelled(one, paper) for one in simulate_strip(seed, plan)]
+def one_seed(plan: StripPlan, seed: int, on_many: Fit) -> dict[str, Figures]:
+    training = [labelled(one, paper=True) for one in simulate_strip(seed, plan)]
     default = fit(training, LEVELS, "default")
     new = list(simulate_strip(NEW_LANES + seed, plan))
     lane = replace(plan, lanes=1, pass_s=20)
@@ -112,15 +113,18 @@ def one_seed(plan: StripPlan, seed: int, paper: bool) -> dict[str, Figures]:
         ],
     }
     figures = {name: trial(default, passes) for name, passes in cases.items()}
-    if paper:
-        papers = fit(training, LEVELS, "paper", seed, [(40, 20)])
-        figures["paper's recipe"] = {**trial(papers, new), "split": papers.paper_runs[0].accuracy("test")}
+    papers = fit(training, LEVELS, "paper", seed, [(40, 20)])
+    figures["paper's recipe"] = {**trial(papers, new), "split": papers.paper_runs[0].accuracy("test")}
+    figures["trained on twenty lanes"] = trial(on_many, new)
     return figures
 
 
-def main(seeds: int = 10, paper: bool = True) -> None:
+def main(seeds: int) -> None:
     for name, plan in PLANS.items():
-        jobs = (delayed(one_seed)(plan, seed, paper) for seed in range(seeds))
+        # What this model still gets wrong is no fault of a short strip or of noisy labels.
+        many = [labelled(one) for one in simulate_strip(MANY_LANES_SEED, replace(plan, lanes=20))]
+        on_many = fit(many, LEVELS, "default")
+        jobs = (delayed(one_seed)(plan, seed, on_many) for seed in range(seeds))
         runs: list[dict[str, Figures]] = list(Parallel(n_jobs=-1)(jobs))  # type: ignore[arg-type]
         print(f"\nSimulated, {name}, {seeds} seeds{'':6}right  worst seed   wrong  withheld")
         for case in runs[0]:
@@ -133,9 +137,8 @@ def main(seeds: int = 10, paper: bool = True) -> None:
             )
         for key in list(runs[0]["new lanes"])[3:]:
             print(f"  new lanes, {key}: {np.mean([run['new lanes'][key] for run in runs]):.3f}")
-        if paper:
-            splits = [run["paper's recipe"]["split"] for run in runs]
-            print(f"  paper's recipe on its own random split: {np.mean(splits):.3f}")
+        splits = [run["paper's recipe"]["split"] for run in runs]
+        print(f"  paper's recipe on its own random split: {np.mean(splits):.3f}")
     print(
         "\nTargets: 93 % right and at most 3 % withheld on new lanes; at most 10 % wrong in the other cases;"
     )

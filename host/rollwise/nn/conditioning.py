@@ -23,7 +23,8 @@ class Conditioner:
         self._centre = inputs.mean(axis=0, dtype=dtype)
         self._directions = self._cuts = None
         self._gain = self.first_weights_scale = 1.0
-        if soften and len(inputs) >= _LARGE_ROWS and inputs.shape[1] >= _LARGE_INPUTS:
+        self.softens = soften and len(inputs) >= _LARGE_ROWS and inputs.shape[1] >= _LARGE_INPUTS
+        if self.softens:
             sample = inputs[:: len(inputs) // _SAMPLE_ROWS + 1] - self._centre
             directions = sample[:: len(sample) // _DIRECTIONS + 1].T
             for _ in range(3):  # subspace iteration

@@ -14,6 +14,7 @@ from rollwise.nn.stopping import Step, run_until_stopped
 
 Method = Literal["lm", "br", "scg"]
 METHODS: tuple[Method, ...] = get_args(Method)
+_FIRST_PART, _FIRST_STEPS = 4, 12
 
 
 @dataclass(frozen=True)
@@ -63,8 +64,14 @@ def train(
         return Batch(sizes, output, conditioner.apply(rows), wanted.reshape(len(rows), -1))
 
     batch = batch_of(inputs, targets)
-    start = initial_weights(sizes, np.random.default_rng(seed)).astype(dtype)
+    rng = np.random.default_rng(seed)
+    start = initial_weights(sizes, rng).astype(dtype)
     batch.split(start)[0] *= conditioner.first_weights_scale
+    if conditioner.softens:
+        # A large set's first steps find only its broad shape, which a part of it shows as well.
+        part = rng.permutation(len(inputs))[: len(inputs) // _FIRST_PART]
+        steps = scaled_conjugate_gradients(batch_of(inputs[part], targets[part]), start, 0)
+        start = run_until_stopped(steps, None, patience, _FIRST_STEPS).best.weights
     validate = None if validation is None else batch_of(*validation).forward
     history = run_until_stopped(_steps(method, batch, start, weight_decay), validate, patience, max_epochs)
     weights, loss, gamma = history.best
