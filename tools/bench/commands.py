@@ -11,7 +11,7 @@ from tools.bench.roller import long_wav
 from tools.bench.running import Cost, python, rollwise
 
 STRIPS = {6: "--lanes 1 --passes 6 --seconds 20", 30: "", 300: "--lanes 20"}
-ROWS = (10, 290, 2900)
+ROWS = (29, 290, 2900)
 MINUTES = (1, 60, 600)
 
 FIT_GAUGE = """
