@@ -76,10 +76,6 @@ def is_unit(text: str) -> bool:
     return any(_spelled(text, spellings) for spellings in (_DENSITY, _TEMPERATURE, _ACCELERATION))
 
 
-def convert_density(density: Amount, source: str, target: str) -> Amount:
-    return density * (KG_M3_PER_UNIT[density_unit(source)] / KG_M3_PER_UNIT[density_unit(target)])
-
-
 def convert_temperature(temperature: Amount, source: str, target: str) -> Amount:
     if temperature_unit(source) == temperature_unit(target):
         return temperature

@@ -204,8 +204,8 @@ def test_any_text_is_read_or_refused(tmp_path_factory, text):
 
 
 def test_units_convert_by_their_definitions():
-    assert units.convert_density(1.0, "lb/ft³", "kg/m^3") == pytest.approx(16.0185, abs=1e-4)
-    assert units.convert_density(2345.0, "kg/m3", "g/cc") == pytest.approx(2.345)
+    assert units.KG_M3_PER_UNIT[units.density_unit("lb/ft³")] == pytest.approx(16.0185, abs=1e-4)
+    assert units.KG_M3_PER_UNIT[units.density_unit("g/cc")] == 1000
     assert units.convert_temperature(np.array([-40, 212]), "°F", "c") == pytest.approx([-40, 100])
     assert units.convert_temperature(100.0, "C", "F") == pytest.approx(212)
     assert [units.density_unit_in(name) for name in ("core_kg_m3", "Core [g/cm³]", "core")] == [

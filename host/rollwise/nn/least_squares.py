@@ -45,7 +45,7 @@ class RowEquations:
     """The rows-by-rows form, for more weights than rows. It builds J J' and never J."""
 
     def __init__(self, batch: Batch, deltas: list[np.ndarray], weights: np.ndarray) -> None:
-        self._batch, self._deltas, self._weights = batch, deltas, weights
+        self._deltas, self._weights = deltas, weights
         self._errors = batch.errors[0]
         self._activations = [activation.copy() for activation in batch.activations]  # trials overwrite them
         kernel = _products(self._activations[-1])

@@ -47,9 +47,8 @@ class SimulatedJob:
     drum_g: np.ndarray  # at 2 kHz
     cab_g: np.ndarray
     sentences: list[list[str]]  # NMEA, for each fix at FIX_HZ
-    surface_c: np.ndarray  # under the drum, at CONTROL_HZ like the next two
+    surface_c: np.ndarray  # under the drum, at CONTROL_HZ like the next
     true_percent: np.ndarray
-    drum_deg: np.ndarray  # rows of latitude and longitude
     soft_spot_deg: tuple[float, float]
     lost_fix_s: tuple[float, float]  # from and to
 
@@ -108,7 +107,6 @@ def simulate_job(seed: int = 0, job: Job | None = None) -> SimulatedJob:
         sentences,
         surface_c,
         percent,
-        _degrees(drum),
         (latitude_deg, longitude_deg),
         lost_s,
     )
