@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from rollwise.errors import RollwiseError
-from rollwise.gauge import Columns, ReferenceDensity, correct_table
+from rollwise.gauge import Columns, GaugeModel, ReferenceDensity, correct_table
 from rollwise.gauge.calibration import read_calibration
 from rollwise.gauge.correction import corrected_rows
 from rollwise.tables import csv_text, read_table
@@ -140,6 +140,57 @@ def test_an_offset_unknown_to_the_calibration_is_flagged_until_stated(table, pqi
     model, day = fit(table(gauge=READINGS, core=CORES)), pqi_380(READINGS + 40, 40)
     assert "--calibration-offset" in correct_table(model, day).flags[0]
     assert correct_table(model, day, calibration_offset=0).estimate.value == pytest.approx(CORES)
+
+
+def test_a_blank_offset_under_another_is_refused(table):
+    model = fit(table(gauge=READINGS, core=CORES, held=[0] * 5), offset="held")
+    with pytest.raises(RollwiseError, match="row 4, column 'held' is blank"):
+        correct_table(model, table(gauge=READINGS, held=["", 40, "", "", ""]))
+    assert "records no offset" in correct_table(model, table(gauge=READINGS)).notes[-1]
+
+
+def test_spots_of_different_lots_are_never_averaged(table):
+    model, day = fit(table(gauge=READINGS, core=CORES)), {"spot": [1, 2, 1, 2], "gauge": READINGS[:4]}
+    for lots, group in ({"Lot": list("aabb")}, None), ({"street": list("aabb")}, "street"):
+        done = correct_table(model, table(**day, **lots), Columns(spot="spot", group=group))
+        assert done.estimate.value == pytest.approx(CORES[:4])
+    with pytest.raises(RollwiseError, match=r"row 4, column 'spot' comes back.*--group"):
+        correct_table(model, table(**day, street=list("aabb")), Columns(spot="spot"))
+
+
+def test_a_spot_may_be_named_once_above_its_repeats(table):
+    model = fit(table(gauge=READINGS, core=CORES))
+    done = correct_table(model, table(spot=["a", "", "b", ""], gauge=READINGS[:4]), Columns(spot="spot"))
+    assert done.estimate.value == pytest.approx([2290, 2290, 2337.5, 2337.5])
+
+
+def test_percentages_are_not_taken_for_low_pcf(table):
+    model, day = fit(table(gauge=READINGS / PCF, core=CORES / PCF)), table(gauge=READINGS / 25)
+    with pytest.raises(RollwiseError, match="--unit percent"):
+        correct_table(model, day)
+    with pytest.raises(RollwiseError, match="percentages"):
+        model.predict(READINGS / 25)
+    done = correct_table(model, day, Columns(unit="percent"), ReferenceDensity(2500))
+    assert done.estimate.value == pytest.approx(CORES)
+
+
+def test_a_row_without_its_reference_density_says_so(table):
+    model, day = fit(table(gauge=READINGS, core=CORES)), table(gauge=READINGS[:2], gmm=[2.5, ""])
+    assert correct_table(model, day, None, ReferenceDensity("gmm")).flags == ["", "no reference density"]
+
+
+@pytest.mark.parametrize("name", ["temperature", "Temp (F)"])
+def test_models_pass_between_python_and_the_commands(table, name):
+    heat_f, cores = np.tile([220.0, 250, 280], 5), np.repeat(CORES, 3)
+    inputs = {"gauge": (cores - heat_f) / PCF, name: heat_f}
+    from_command = fit(table(**inputs, core=cores / PCF), temperature=name)
+    for given in inputs, np.column_stack(list(inputs.values())):
+        assert from_command.predict(given) * PCF == pytest.approx(cores, abs=4)
+    from_python = GaugeModel.fit(inputs, cores / PCF)
+    assert from_python.held_out_rmse["raw"] == pytest.approx(np.sqrt(np.mean(heat_f**2)) / PCF)
+    day = table(reading=inputs["gauge"], mat=heat_f)
+    done = correct_table(from_python, day, Columns(temperature="mat"))
+    assert done.estimate.value == pytest.approx(cores, abs=4)
 
 
 def test_a_distance_called_offset_is_left_alone(table):

@@ -1,7 +1,7 @@
 import pytest
 
 from rollwise.errors import RollwiseError
-from rollwise.roller.passes import read_passes
+from rollwise.roller.passes import PassRow, read_passes
 
 HEADER = "recording,lane,pass,compaction_percent\n"
 
@@ -25,19 +25,18 @@ def test_a_table_from_a_windows_spreadsheet(read, tmp_path):
         ".\\REC\\A.csv;East;1,0;94,5 %\nrec/a.csv;east;1;94,7\nC:\\Jobs\\rec\\b.wav;EAST;2;95\n"
     )
     first, second = tmp_path / "rec" / "a.csv", tmp_path / "rec" / "b.wav"
-    assert [
-        (row.recording, row.lane, row.number, row.compaction_percent, row.row_number) for row in passes.rows
-    ] == [
-        (first, "East", 1, 94.5, 4),
-        (first, "East", 1, 94.7, 5),
-        (second, "East", 2, 95, 6),
-    ]
+    assert passes.rows == [PassRow(first, "East", 1), PassRow(first, "East", 1), PassRow(second, "East", 2)]
+    assert passes.percents == [94.5, 94.7, 95]
     assert not passes.simulated
+
+
+def test_cells_formatted_as_percent_are_stored_as_fractions(read):
+    assert read(HEADER + "rec/a.csv,1,1,0.933\nrec/b.wav,1,2,0.95").percents == [93.3, 95]
 
 
 def test_raw_readings_in_place_of_percent(read):
     passes = read("recording,lane,pass,reading,simulated\nrec/a.csv,1,1,2300,TRUE\n")
-    assert passes.rows[0].compaction_percent is None
+    assert passes.percents is None
     assert passes.table.numbers("reading").tolist() == [2300]
     assert passes.simulated
 
@@ -47,7 +46,7 @@ def test_raw_readings_in_place_of_percent(read):
     [
         (HEADER + "rec/c.csv,1,1,95", "row 2, column 'recording': the file rec/c.csv does not exist"),
         (HEADER + "rec/a.csv,1,1,NaN", "row 2, column 'compaction_percent': no value"),
-        (HEADER + "rec/a.csv,1,1,0.95", "0.95 is not between 50 and 120"),
+        (HEADER + "rec/a.csv,1,1,95\nrec/a.csv,1,1,0.95", "0.95 is not between 50 and 120"),
         (HEADER + "rec/a.csv,,1,95", "row 2, column 'lane' has no value"),
         (HEADER + "rec/a.csv,1,1.5,95", "1.5 is not a count of passes"),
         (HEADER + "rec/a.csv,1,1,95\nrec/../rec/a.csv,1,2,96", "row 3: a.csv is lane 1, pass 2 here"),

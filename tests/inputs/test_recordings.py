@@ -255,6 +255,7 @@ REFUSALS = [
     (CLEAN, {"cab": "drum_g"}, "both drum and cab"),
     (CLEAN, {"unit": "m/s2"}, "is in g, but --unit says m/s2"),
     (table("drum_g", drum(T)), {}, "--rate"),
+    (table("time_s,drum_g", T, drum(T)), {"rate_hz": 1000}, "2000 samples a second, but --rate"),
     (table("drum_g", drum(T)), {"rate_hz": 5e6}, "outside the limits"),
     (table("time,drum_g", T * 1000, drum(T)), {}, "name it time_ms"),
     (table("time_s,drum_g", T * 20, drum(T)), {}, "a rate of 100 Hz"),

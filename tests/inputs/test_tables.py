@@ -49,6 +49,9 @@ FORMS = {
     "trailing separator": CLEAN.replace("\n", ",\n"),
     "summary": CLEAN + "Min,2288.25,2290\nAverage,2299.9,2297.75\n",
     "subtotal": CLEAN.replace("B,2288", "Mean,2301.5,\nB,2288"),
+    "lot average": CLEAN.replace("B,2288", "Lot A average,2301.5,2290\nB,2288")
+    + "Avg of lot B,2299,2305.5\n",
+    "extremes": CLEAN + "Max,2310,2305.5\nMin,2288.25,2290\n",
     "two files joined": CLEAN.replace("B,2310", HEADER + "\nB,2310"),
     "comment": CLEAN.replace("B,2310", "# after lunch, gauge B\nB,2310"),
     "thousands commas": 'lot,reading,core\nA,"2,301.5","2,290"\nB,"2,288.25",\nB,"2,310","2,305.5"\n',
@@ -136,6 +139,23 @@ def test_a_refusal_names_its_cause(read, content, message):
 
 def test_rows_that_only_look_like_remarks_are_kept(read):
     assert read("who,core,a,b\n#1,143,,\nMax,144,1,2\n").text("who") == ["#1", "Max"]
+
+
+@pytest.mark.parametrize(
+    ("rows", "skipped"),
+    [
+        ("A,1,143 A,2,146 A,Average,144.5 B,1,141", [4]),
+        ("A,Single,143 A,Single,146 A,Average,142.0", []),
+        ("Shoulder,1,143 Shoulder,2,146 Median,3,140", []),
+        ("Total_Paving,1,143 Acme,2,146 Acme,3,141", []),
+        ("Lot_1_average,4,143 Lot_2_average,4,146", []),
+    ],
+)
+def test_a_summary_is_told_from_data_and_named(read, rows, skipped):
+    table = read("lot,spot,core\n" + rows.replace(" ", "\n").replace("_", " "))
+    assert table.summary_rows == skipped
+    assert len(table) + len(skipped) == len(rows.split())
+    assert all(f"row {number}" in table.notes[0] for number in skipped)
 
 
 def test_each_bad_cell_has_its_reason(read):

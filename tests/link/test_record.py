@@ -38,7 +38,8 @@ def flags(path):
 
 
 def rows(folder):
-    return [(row.lane, row.number, row.compaction_percent) for row in read_passes(folder / "passes.csv").rows]
+    passes = read_passes(folder / "passes.csv")
+    return [(row.lane, row.number, label) for row, label in zip(passes.rows, passes.percents, strict=True)]
 
 
 def test_a_strip_in_percent_and_its_continuation(tmp_path):

@@ -127,6 +127,27 @@ def test_raw_gauge_readings_label_the_passes_and_levels_belong_to_the_model(cli,
     assert "<b>" not in (tmp_path / "roller-training.html").read_text(encoding="utf-8")
 
 
+def test_labels_are_percent_of_the_reference_that_the_gauge_model_remembers(cli, folder, tmp_path):
+    columns = ["--reading", "reading_kg_m3", "--reference", "core_kg_m3", "--method", "line"]
+    columns += ["--reference-density", 2.5, "--reference-name", "Gmm"]
+    cli("train", "gauge", folder / "gauge.csv", *columns, "--out", tmp_path / "gauge.json")
+    train = ["train", "roller", folder / "readings.csv", "--gauge-model", tmp_path / "gauge.json"]
+    train += ["--out", tmp_path / "roller.json"]
+    assert "--edges" in cli.refuses(*train)
+    assert "value of Marshall with --reference-density" in cli.refuses(*train, "--reference", "Marshall")
+    card = json.loads(cli(*train, "--edges", "91,92,93", "--json"))
+    assert (card["reference"], card["reference_density_kg_m3"]) == ("Gmm", 2500)
+
+
+def test_a_mistyped_label_is_left_out_and_named(cli, folder, models, tmp_path):
+    copy = shutil.copytree(folder, tmp_path / "copy")
+    edit(copy / "passes.csv", lambda rows: [*rows[:7], "lane1-pass07.csv,1,7,69.5,true", *rows[8:]])
+    done = cli.run("train", "roller", copy / "passes.csv", "--out", tmp_path / "roller.json", "--json")
+    assert "row 8 is left out: 69.5 %" in done.stderr
+    clean = rollwise.RollerModel.load(folder / "default.json")
+    assert json.loads(done.stdout)["rmse_percent"] == pytest.approx(clean.scores.rmse_percent, abs=0.05)
+
+
 def edit(path, change):
     path.write_text("\n".join(change(path.read_text().splitlines())) + "\n")
 

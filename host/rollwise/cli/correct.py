@@ -15,6 +15,9 @@ def command(
     temperature: gauge.Temperature = None,
     moisture: gauge.Moisture = None,
     spot: gauge.Spot = None,
+    group: Annotated[
+        str | None, typer.Option(metavar="COL", help="The lot, if lots reuse the names of spots.")
+    ] = None,
     offset: gauge.Offset = None,
     calibration_offset: Annotated[
         float | None, typer.Option(help="The offset that the gauge held during the calibration.")
@@ -45,7 +48,7 @@ def command(
     if out:
         refuse_overwrite(out, model_path, table_path)
     model = GaugeModel.load(model_path)
-    columns = Columns(reading or [], None, temperature, moisture, None, spot, offset, unit, temperature_unit)
+    columns = Columns(reading or [], None, temperature, moisture, group, spot, offset, unit, temperature_unit)
     table = read_table(table_path, columns.hints + model.card.columns.hints)
     full_density = gauge.full_density(reference_density, reference_name)
     done = correct_table(model, table, columns, full_density, calibration_offset)

@@ -44,6 +44,6 @@ def full_density(value: str | None, name: str | None) -> "ReferenceDensity | Non
             raise RollwiseError("--reference-name names a density. Give that with --reference-density.")
         return None
     try:
-        return ReferenceDensity(float(value), name or f"reference density {value}")
+        return ReferenceDensity(float(value), name or f"{ReferenceDensity.name} {value}")
     except ValueError:
         return ReferenceDensity(value, name or value)

@@ -50,11 +50,6 @@ def command(
 
     band = _percents("--target", target, "97 or 93-96.5", most=2) if target else []
     low, high = [*band, None, None][:2]
-    if edges is None and re.search(r"gmm|\brice\b|maximum|mtd|tmd", reference, re.IGNORECASE):
-        raise RollwiseError(
-            f"The default level edges suit Marshall density, and a good mat never reaches 97 % of "
-            f"{reference}. Give your own, such as --edges 91,92,93,96.5 --target 93-96.5."
-        )
     edges_percent = tuple(_percents("--edges", edges, "95,96,97")) if edges else Levels.edges_percent
     levels = Levels(edges_percent, low, high, reference, reference_kg_m3(reference_density))
     page = page or out.parent / f"{out.stem}-training.html"
@@ -69,7 +64,7 @@ def command(
     for output in (out, page):
         refuse_overwrite(output, passes, gauge_model or passes, *(each.path for each in strip.recordings))
     with progress("Training") as update:
-        trained = train_roller(strip.passes, levels, recipe, seed, update)
+        trained = train_roller(strip.passes, strip.levels, recipe, seed, update)
     model = RollerModel.from_training(trained, strip)
     model.device_bytes()  # a model that cannot reach a board is refused here, not on the job
     with atomic_path(page) as scratch:

@@ -47,7 +47,7 @@ def read_calibration(
     assert columns.reference
     full_kg_m3 = readings.full_density_kg_m3(table, reference_density)
     unit, reference_unit = _units(table, columns, full_kg_m3 is not None)
-    notes, flags = [_unit_note(columns, unit, reference_unit)], defaultdict(list)
+    notes, flags = [_unit_note(columns, unit, reference_unit), *table.notes], defaultdict(list)
 
     scale = readings.row_scales(table, columns.readings[0], unit, full_kg_m3)
     offsets = readings.stored_offsets(table, columns.offset, scale)

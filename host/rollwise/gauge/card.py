@@ -3,6 +3,7 @@
 from dataclasses import dataclass, field
 from typing import Any, Self
 
+UNNAMED = "reference density"
 SIMULATED_NOTICE = (
     "SIMULATED: this model knows only a simulated gauge. Its corrections say nothing about a real one."
 )
@@ -38,7 +39,7 @@ class ReferenceDensity:
     """What 100 % compaction is: a density in any unit, or the name of a column that holds one."""
 
     value: float | str
-    name: str = "reference density"
+    name: str = UNNAMED
 
 
 @dataclass(frozen=True)

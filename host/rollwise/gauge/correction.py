@@ -15,7 +15,8 @@ from rollwise.gauge.readings import Flags
 from rollwise.tables import Table
 from rollwise.tables.names import listed
 
-_PQI_NAMES = {"reading": ["density"], "temperature": ["temp"], "moisture": ["h2o"]}
+_PQI_NAMES = {"reading": "density", "temperature": "temp", "moisture": "h2o"}
+_NAME_STARTS = {"temperature": ("temp",), "moisture": ("moist", "h2o")}
 
 
 @dataclass(frozen=True)
@@ -43,8 +44,9 @@ def correct_table(
     `calibration_offset`, in the table's unit, is what the gauge held while the model's pairs were read.
     """
     columns = columns or Columns()
-    lots = model.card.columns.group and table.find(model.card.columns.group)
-    columns = replace(columns, readings=_reading_columns(model, table, columns), group=columns.group or lots)
+    lots = columns.group or table.find(model.card.columns.group or "lot") or table.find("lot")
+    columns = replace(columns, readings=_reading_columns(model, table, columns), group=lots)
+    _check_spots(table, columns)
     if results := [name for name in columns.readings if is_corrected(table, name)]:
         raise RollwiseError(
             f"{table.path}: '{results[0]}' is corrected already, and a correction is never applied twice. "
@@ -56,15 +58,19 @@ def correct_table(
     full_kg_m3 = readings.full_density_kg_m3(table, reference_density)
     unit = _unit(model, table, columns)
     notes = [f"Correcting {', '.join(map(repr, columns.readings))}" + (f", in {unit}." if unit else ".")]
+    notes += table.notes
     scale = readings.row_scales(table, columns.readings[0], unit, full_kg_m3)
 
     flags: Flags = defaultdict(list)
-    shift = _offset_shift(model, table, columns, scale, calibration_offset, flags)
+    shift = _offset_shift(model, table, columns, scale, calibration_offset, flags, notes)
     gauge = readings.read_readings(table, columns, scale, unit, shift, flags)
     further = _further_inputs(model, table, columns, unit, flags, notes)
     estimate = model.estimate(np.column_stack([gauge.mean, *further]), gauge.count)
     for row, place in np.argwhere(estimate.outside & np.isfinite(estimate.value)[:, None]).tolist():
         flags[row].append(f"{model.input_names[place]} is outside the calibrated range")
+    if full_kg_m3 is not None:
+        for row in np.flatnonzero(np.isnan(full_kg_m3) & np.isfinite(estimate.value)).tolist():
+            flags[row].append("no reference density")
     texts = ["; ".join(flags.get(row, ())) for row in range(len(table))]
     name = reference_density.name if reference_density else ""
     return Correction(estimate, texts, unit, scale, full_kg_m3, name, notes)
@@ -98,10 +104,31 @@ def corrected_rows(
     return [*header, *added], ([*row, *results] for row, *results in rows)
 
 
-def _find(model: GaugeModel, table: Table, name: str, remembered: str | None) -> str | None:
-    """An input's column: as in the calibration, under the input's own name, or as a PQI gauge calls it."""
-    from_pqi = table.aliases or table.find("RawMv")
-    choices = [remembered, name, *(_PQI_NAMES.get(name, ()) if from_pqi else ())]
+def _check_spots(table: Table, columns: Columns) -> None:
+    """With no lots, a name that comes back may be a second round on one spot, or the next lot's spot."""
+    if columns.spot is None or columns.group:
+        return
+    spots = readings.spots_of(table, columns)
+    returns = np.flatnonzero((spots[1:] != spots[:-1]) & (spots[1:] <= np.arange(len(spots) - 1))) + 1
+    if len(returns):
+        raise RollwiseError(
+            f"{table.where(returns[0], columns.spot)} comes back after other spots. If it is another lot's, "
+            "name the lots' column with --group. If it is the same spot, put its rows together."
+        )
+
+
+def _role(model: GaugeModel, place: int) -> str | None:
+    """The option that names an input's column. A model fitted in Python has input names of its own."""
+    if place == 0:
+        return "reading"
+    name = model.input_names[place].casefold()
+    return next((role for role, starts in _NAME_STARTS.items() if name.startswith(starts)), None)
+
+
+def _find(model: GaugeModel, table: Table, place: int, remembered: str | None) -> str | None:
+    """An input's column: as in the calibration, under its own name or role, or as a PQI gauge calls it."""
+    role, from_pqi = _role(model, place), table.aliases or table.find("RawMv")
+    choices = [remembered, model.input_names[place], role, from_pqi and role and _PQI_NAMES[role]]
     return next(filter(None, (table.find(choice) for choice in choices if choice)), None)
 
 
@@ -111,14 +138,13 @@ def _reading_columns(model: GaugeModel, table: Table, columns: Columns) -> list[
     remembered = model.card.columns.readings
     if found := list(filter(None, map(table.find, remembered))):
         return found
-    if column := _find(model, table, model.input_names[0], None):
+    if column := _find(model, table, 0, None):
         return [column]
     raise _lacks(table, (remembered or model.input_names)[0], "reading")
 
 
-def _lacks(table: Table, column: str, option: str) -> RollwiseError:
-    named = f"Rename its column '{option}', or give `rollwise correct` the option --{option}"
-    cure = named if option in _PQI_NAMES else "Add it"
+def _lacks(table: Table, column: str, role: str | None) -> RollwiseError:
+    cure = f"Rename its column '{role}', or give `rollwise correct` the option --{role}" if role else "Add it"
     return RollwiseError(
         f"{table.path} has no column '{column}', which this model needs. {cure}. "
         f"The columns are: {listed(table.columns)}."
@@ -144,14 +170,24 @@ def _unit(model: GaugeModel, table: Table, columns: Columns) -> str | None:
     if columns.unit:
         stated = scales.parse_unit(columns.unit)
         return seen or (model.unit if stated == scales.NO_UNIT else stated)
-    # The column that held pcf in the calibration still does when its readings are very low.
-    if seen == scales.PERCENT and trained.unit == "pcf" and name in trained.readings:
-        return "pcf"
+    if seen == scales.PERCENT and model.unit == "pcf" and name in (*trained.readings, model.input_names[0]):
+        if len(table) < scales.ROWS_TO_TELL_PERCENT:
+            return "pcf"
+        raise RollwiseError(
+            f"{table.path}: '{name}' held pcf in the calibration, but here its values look like percentages. "
+            "Give --unit percent or --unit pcf."
+        )
     return seen or units.density_unit_in(name) or trained.unit or model.unit
 
 
 def _offset_shift(
-    model: GaugeModel, table: Table, columns: Columns, scale: np.ndarray, stated: float | None, flags: Flags
+    model: GaugeModel,
+    table: Table,
+    columns: Columns,
+    scale: np.ndarray,
+    stated: float | None,
+    flags: Flags,
+    notes: list[str],
 ) -> np.ndarray | float:
     """What turns each reading into the one that the gauge would have shown during the calibration."""
     remembered = model.card.columns.offset
@@ -160,6 +196,11 @@ def _offset_shift(
     if offsets is None:
         if stated is not None:
             raise RollwiseError(f"{table.path} does not say what offset the gauge held. Name --offset too.")
+        if calibrated is not None:
+            notes.append(
+                "The table records no offset, so the gauge is taken to hold the one that it held during the "
+                "calibration. If it does not, name the offset's column with --offset."
+            )
         return 0.0
     if calibrated is not None:
         return calibrated - offsets
@@ -181,41 +222,42 @@ def _further_inputs(
     model: GaugeModel, table: Table, columns: Columns, unit: str | None, flags: Flags, notes: list[str]
 ) -> Iterator[np.ndarray]:
     for place, name in enumerate(model.input_names[1:], 1):
-        given, remembered = (
-            getattr(each, name) if name in _PQI_NAMES else None for each in (columns, model.card.columns)
-        )
-        column = table.require(given) if given else _find(model, table, name, remembered)
+        role = _role(model, place)
+        given, remembered = (getattr(each, role) if role else None for each in (columns, model.card.columns))
+        column = table.require(given) if given else _find(model, table, place, remembered)
         needed = model.card.spread.missing_half_widths[place] > 0
         if column is None:
             if needed:
-                raise _lacks(table, remembered or name, name)
+                raise _lacks(table, remembered or name, role)
             yield np.full(len(table), np.nan)
             continue
         degrees = None
-        if name == "temperature":
+        fitted_degrees = "C" if model.card.columns.temperature else units.temperature_unit_in(name)
+        if role == "temperature" and fitted_degrees:
             degrees = readings.known_temperature_unit(table, column, columns.temperature_unit)
             if degrees is None:
-                degrees = _likely_temperature_unit(model, place, table, column, unit)
+                degrees = _likely_temperature_unit(model, place, table, column, unit, fitted_degrees)
                 notes.append(readings.temperature_note(column, degrees))
         faults: Flags = defaultdict(list)
-        yield readings.further_input(table, column, degrees, faults)
+        values = readings.further_input(table, column, degrees, faults)
+        yield units.convert_temperature(values, "C", fitted_degrees) if degrees and fitted_degrees else values
         for row, texts in faults.items() if needed else ():
             flags[row].append(f"{texts[0]}, so a typical one was used and the interval is wider")
 
 
 def _likely_temperature_unit(
-    model: GaugeModel, place: int, table: Table, column: str, unit: str | None
+    model: GaugeModel, place: int, table: Table, column: str, unit: str | None, fitted_degrees: str
 ) -> str:
     """For a column that does not say: as in the calibration, or what puts most rows within its range."""
     trained = model.card.columns
-    if unit == (trained.unit or model.unit) and column == (trained.temperature or column):
-        return trained.temperature_unit or "C"
+    if trained.temperature_unit and (unit, column) == (trained.unit, trained.temperature):
+        return trained.temperature_unit
     values = table.numbers_or_reasons(column)[0]
     low, high = model.predictor.input_low[place], model.predictor.input_high[place]
 
     def merit(degrees: str) -> tuple[bool, bool]:
-        celsius = units.convert_temperature(values, degrees, "C")
-        mostly_inside = np.mean((celsius >= low) & (celsius <= high)) > 0.5
+        as_fitted = units.convert_temperature(values, degrees, fitted_degrees)
+        mostly_inside = np.mean((as_fitted >= low) & (as_fitted <= high)) > 0.5
         return bool(mostly_inside), degrees == readings.customary_temperature_unit(unit)
 
     return max("CF", key=merit)

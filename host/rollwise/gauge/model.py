@@ -8,6 +8,7 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 from numpy.typing import ArrayLike
 
+from rollwise import units
 from rollwise.errors import RollwiseError
 from rollwise.gauge import scales
 from rollwise.gauge.card import Card
@@ -117,12 +118,31 @@ class GaugeModel:
 
     def predict_interval(self, inputs: Inputs) -> Estimate:
         """As `predict`, with 90 % intervals and the inputs that lie outside the calibration."""
-        matrix = _matrix(inputs, self.input_names)
+        matrix, trained = _matrix(self._by_input_name(inputs), self.input_names), self.card.columns
+        if trained.temperature_unit:
+            place = self.input_names.index("temperature")
+            matrix[:, place] = units.convert_temperature(matrix[:, place], trained.temperature_unit, "C")
         seen = self.unit and scales.unit_of(matrix[:, 0], None, "")
+        if seen == scales.PERCENT and len(matrix) >= scales.ROWS_TO_TELL_PERCENT:
+            raise RollwiseError("The readings look like percentages. Give them in kg/m3, g/cm3 or pcf.")
         scale = scales.kg_m3_per(seen if scales.is_density(seen) else self.unit)
         matrix[:, 0] *= scale
         value, low, high, outside = self.estimate(matrix)
         return Estimate(value / scale, low / scale, high / scale, outside)
+
+    def _by_input_name(self, inputs: Inputs) -> Inputs:
+        """A model from `train gauge` also takes the columns of its calibration table."""
+        named, trained = _named(inputs), self.card.columns
+        if not named:
+            return inputs
+        renamed = {
+            role: named[column]
+            for role, column in (("temperature", trained.temperature), ("moisture", trained.moisture))
+            if column in named
+        }
+        if repeats := [name for name in trained.readings if name in named]:
+            renamed["reading"] = np.ma.masked_invalid(_matrix(named, repeats)).mean(axis=1).filled(np.nan)
+        return named | renamed
 
     def estimate(self, inputs: np.ndarray, repeats: np.ndarray | None = None) -> Estimate:
         """`predict_interval` in the predictor's own units. `repeats` counts the readings behind each row."""
@@ -163,6 +183,11 @@ class GaugeModel:
     @property
     def simulated(self) -> bool:
         return self.card.simulated
+
+    @property
+    def held_out_rmse(self) -> dict[str, float]:
+        """Of each candidate, in `unit`."""
+        return {name: rmse / scales.kg_m3_per(self.unit) for name, rmse in self.card.held_out_rmse.items()}
 
     @property
     def residual_sd_kg_m3(self) -> float:

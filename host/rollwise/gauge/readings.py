@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from dataclasses import dataclass
+from itertools import accumulate
 from statistics import fmean, median
 
 import numpy as np
@@ -125,25 +126,39 @@ def stored_offsets(table: Table, name: str | None, scale: np.ndarray) -> np.ndar
     Only a PQI 380's column is taken unasked: elsewhere `offset` is often the distance from the centre line.
     """
     name = name or ("offset" if table.aliases else None)
-    return None if name is None else np.nan_to_num(table.numbers(name)) * scale
+    if name is None:
+        return None
+    offsets = table.numbers(name)
+    blank, filled = np.isnan(offsets), np.nan_to_num(offsets)
+    if len(doubtful := np.flatnonzero(blank[1:] & (filled[:-1] != 0))):
+        raise RollwiseError(
+            f"{table.where(doubtful[0] + 1, name)} is blank, which could mean 0 or the "
+            f"{offsets[doubtful[0]]:g} above it. Write the offset in every row."
+        )
+    return filled * scale
 
 
 def spots_of(table: Table, columns: Columns) -> np.ndarray:
     """For each row, the first row on the same spot. Lots may number their spots alike."""
     if columns.spot is None:
         return np.arange(len(table))
-    lots = lot_labels(table, columns.group) if columns.group else [""] * len(table)
+    lot_column = columns.group or table.find("lot")
+    lots = lot_labels(table, lot_column) if lot_column else [""] * len(table)
+    spots = table.labels(columns.spot)
+    if 2 * spots.count("") >= len(spots):  # each spot is named once, above its repeats
+        spots = _filled_down(spots)
     first: dict[tuple[str, str], int] = {}
-    keys = enumerate(zip(lots, table.labels(columns.spot), strict=True))
+    keys = enumerate(zip(lots, spots, strict=True))
     return np.array([first.setdefault(key, row) if key[1] else row for row, key in keys])
 
 
 def lot_labels(table: Table, name: str) -> list[str]:
     """A blank belongs to the lot above it, as under a merged cell."""
-    labels = table.labels(name)
-    for row in range(1, len(labels)):
-        labels[row] = labels[row] or labels[row - 1]
-    return labels
+    return _filled_down(table.labels(name))
+
+
+def _filled_down(labels: list[str]) -> list[str]:
+    return list(accumulate(labels, lambda above, label: label or above))
 
 
 def read_readings(

@@ -8,6 +8,7 @@ from rollwise.errors import RollwiseError
 PERCENT = "percent"
 NO_UNIT = "none"
 POSSIBLE_KG_M3 = 1000.0, 3500.0  # anything else is a slip of the pen, or a gauge's code for "no reading"
+ROWS_TO_TELL_PERCENT = 3  # fewer values near 90 may be very low readings in pcf
 _USUAL = {"kg/m3": (1400, 3300), "g/cm3": (1.4, 3.3), "pcf": (106, 206), PERCENT: (70, 106)}
 
 
@@ -46,6 +47,13 @@ def unit_of(values: np.ndarray, stated: str | None, what: str) -> str | None:
             f"in {seen}. Correct --unit or the column's name."
         )
     return seen
+
+
+def as_percent(values: np.ndarray) -> np.ndarray:
+    """Percent compaction from a column that may hold fractions: a spreadsheet stores 93.3 % as 0.933."""
+    with np.errstate(over="ignore"):
+        percents = np.round(100 * values, 9)
+    return percents if unit_of(percents, None, "") == PERCENT else values
 
 
 def decimals(unit: str | None) -> int:

@@ -31,7 +31,7 @@ def summarise(model: GaugeModel) -> dict[str, object]:
         "pairs": card.pairs,
         "held_out": "lots" if card.lots else "rows",
         "lots": card.lots,
-        "held_out_rmse": {name: rmse / scale for name, rmse in card.held_out_rmse.items()},
+        "held_out_rmse": model.held_out_rmse,
         "interval_half_width": card.spread.half_width / scale,
         "gauge_adds_little": _gain(model) < USEFUL_GAIN,
         "simulated": card.simulated,
@@ -48,10 +48,8 @@ def describe(model: GaugeModel) -> str:
     )
     lines = [SIMULATED_NOTICE] if card.simulated else []
     lines.append(f"RMSE{unit and ' in' + unit} on {held_out}:")
-    for name, rmse in card.held_out_rmse.items():
-        lines.append(
-            f"  {LABELS[name]:<20}{rmse / scale:>10.{digits}f}{'  <- chosen' * (name == card.method)}"
-        )
+    for name, rmse in model.held_out_rmse.items():
+        lines.append(f"  {LABELS[name]:<20}{rmse:>10.{digits}f}{'  <- chosen' * (name == card.method)}")
     low, high = model.predictor.input_low[0] / scale, model.predictor.input_high[0] / scale
     if card.method in ("offset", "line") and high > low:
         ends = model.estimate(np.array([model.predictor.input_low, model.predictor.input_high])).value / scale

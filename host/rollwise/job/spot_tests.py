@@ -14,7 +14,7 @@ from rollwise.gauge.card import SIMULATED_NOTICE
 from rollwise.gauge.correction import is_corrected
 from rollwise.job.pwl import MIN_SAMPLES, Estimate, check_limits, percent_within_limits
 from rollwise.roller.card import ModelCard
-from rollwise.roller.levels import reference_kg_m3
+from rollwise.roller.levels import check_same_reference, reference_kg_m3
 from rollwise.roller.passes import PLAUSIBLE_PERCENT
 from rollwise.tables import Table, read_table
 
@@ -75,6 +75,8 @@ def read_spot_tests(
         raise RollwiseError(f"{path} has more than {MAX_TESTS:,} rows. Give only this report's spot tests.")
     if gauge:
         full_kg_m3 = reference_kg_m3(reference_density) or (card.reference_density_kg_m3 if card else None)
+        if card and full_kg_m3 is None and lower is None and upper is None:
+            check_same_reference(card.reference, gauge.card.reference_density)
         results = _corrected(table, gauge, column, full_kg_m3, _limits_unit(lower, upper))
     elif is_corrected(table, column or "corrected"):
         raise RollwiseError(
@@ -85,7 +87,8 @@ def read_spot_tests(
     elif reference_density is not None:
         results = _in_percent(_as_written(table, column or "density"), reference_density, path)
     else:
-        results = _as_written(table, column or PERCENT_COLUMN)
+        in_percent = not (lower or upper) or _limits_unit(lower, upper) == scales.PERCENT
+        results = _as_written(table, column or PERCENT_COLUMN, in_percent)
     if lower is None and upper is None and card and results.unit == scales.PERCENT:
         lower, upper = card.target_low_percent, card.target_high_percent
     check_units(f"The results in {path}", results.unit, lower, upper)
@@ -99,7 +102,7 @@ def read_spot_tests(
         _lot(name, results.values[rows], lower, upper, results.residual_sd)
         for name, rows in rows_of_lot.items()
     ]
-    notes = [
+    notes = table.notes + [
         f"{path.name}, row {row}: {remark}."
         for row, remark in zip(table.row_numbers, results.remarks, strict=True)
         if remark
@@ -160,7 +163,7 @@ def _corrected(
         unit, kg_m3_per_unit = scales.PERCENT, _required(done.full_density_kg_m3) / 100
     values = done.estimate.value / kg_m3_per_unit
     remarks = [
-        f"{flag or 'no reference density'}, so it is left out" if missing else flag
+        f"{flag}, so it is left out" if missing else flag
         for flag, missing in zip(done.flags, np.isnan(values), strict=True)
     ]
     residual_sd = float(np.nan_to_num(residual_kg_m3 / kg_m3_per_unit).max(initial=0))
@@ -179,13 +182,13 @@ def _in_percent(results: _Results, reference_density: float, path: Path) -> _Res
     return _Results(values, results.remarks, description, scales.PERCENT)
 
 
-def _as_written(table: Table, column: str) -> _Results:
+def _as_written(table: Table, column: str, in_percent: bool = False) -> _Results:
     if not table.find(column):
         raise RollwiseError(
             f"{table.path} has no column '{column}'. Name the results' column with --column: "
             f"it has {', '.join(table.columns[:30])}."
         )
-    values = table.numbers(column)
+    values = scales.as_percent(table.numbers(column)) if in_percent else table.numbers(column)
     plausible = (values >= PLAUSIBLE_PERCENT[0]) & (values <= PLAUSIBLE_PERCENT[1])
     wrong = np.flatnonzero(~plausible & ~np.isnan(values))
     if column == PERCENT_COLUMN and len(wrong):

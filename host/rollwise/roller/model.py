@@ -1,10 +1,11 @@
 """A trained roller model: the Python API, and the file that users keep."""
 
+import logging
 from collections.abc import Iterator, Sequence
 from dataclasses import asdict, dataclass
 from functools import cached_property
 from pathlib import Path
-from typing import Any, Self
+from typing import Any, Self, get_args
 
 import numpy as np
 
@@ -54,9 +55,12 @@ class RollerModel:
         progress: Progress = silent,
     ) -> Self:
         """Train on a PASSES table. With `gauge`, its raw readings give the labels."""
-        levels = levels or Levels()
-        strip = read_strip(Path(passes), levels, recipe == "paper", gauge, options, progress)
-        return cls.from_training(train_roller(strip.passes, levels, recipe, seed, progress), strip)
+        if recipe not in get_args(Recipe):
+            raise RollwiseError(f"There is no recipe '{recipe}'. Use {' or '.join(get_args(Recipe))}.")
+        strip = read_strip(Path(passes), levels or Levels(), recipe == "paper", gauge, options, progress)
+        for note in strip.notes:
+            logging.getLogger("rollwise").warning(note)
+        return cls.from_training(train_roller(strip.passes, strip.levels, recipe, seed, progress), strip)
 
     @classmethod
     def from_training(cls, trained: Trained, strip: Strip) -> Self:

@@ -4,7 +4,10 @@ import math
 from dataclasses import dataclass
 from pathlib import Path, PureWindowsPath
 
+import numpy as np
+
 from rollwise.errors import RollwiseError
+from rollwise.gauge import scales
 from rollwise.tables import Table, read_table
 from rollwise.tables.names import folded
 
@@ -17,14 +20,13 @@ class PassRow:
     recording: Path
     lane: str
     number: int
-    compaction_percent: float | None  # None when the table has no such column
-    row_number: int
 
 
 @dataclass(frozen=True)
 class Passes:
     table: Table  # for raw gauge columns; its rows match `rows` one to one
     rows: list[PassRow]  # several may name one recording: one for each gauge spot
+    percents: list[float] | None  # for each row, if the table has that column
     simulated: bool
 
 
@@ -32,18 +34,17 @@ def read_passes(path: Path | str) -> Passes:
     table = read_table(path, COLUMNS)
     for name in COLUMNS[:3]:
         table.require(name)
-    columns = (_recordings(table), _lanes(table), _numbers(table), _percents(table), table.row_numbers)
-    rows = [PassRow(*cells) for cells in zip(*columns, strict=True)]
-    first_use: dict[Path, PassRow] = {}
-    for row in rows:
-        first = first_use.setdefault(row.recording, row)
-        if (first.lane, first.number) != (row.lane, row.number):
+    rows = [PassRow(*cells) for cells in zip(_recordings(table), _lanes(table), _numbers(table), strict=True)]
+    first_use: dict[Path, tuple[PassRow, int]] = {}
+    for row, row_number in zip(rows, table.row_numbers, strict=True):
+        first, first_number = first_use.setdefault(row.recording, (row, row_number))
+        if first != row:
             raise RollwiseError(
-                f"{table.path}, row {row.row_number}: {row.recording.name} is lane {row.lane}, "
+                f"{table.path}, row {row_number}: {row.recording.name} is lane {row.lane}, "
                 f"pass {row.number} here, but lane {first.lane}, pass {first.number} in row "
-                f"{first.row_number}. Give each pass its own recording."
+                f"{first_number}. Give each pass its own recording."
             )
-    return Passes(table, rows, table.any_true("simulated"))
+    return Passes(table, rows, _percents(table), table.any_true("simulated"))
 
 
 def _recordings(table: Table) -> list[Path]:
@@ -118,15 +119,15 @@ def _numbers(table: Table) -> list[int]:
     return [int(number) for number in numbers]
 
 
-def _percents(table: Table) -> list[float] | list[None]:
+def _percents(table: Table) -> list[float] | None:
     if not table.find("compaction_percent"):
-        return [None] * len(table)
-    percents = _filled(table, "compaction_percent")
+        return None
+    percents = scales.as_percent(np.array(_filled(table, "compaction_percent"))).tolist()
     low, high = PLAUSIBLE_PERCENT
     for index, percent in enumerate(percents):
         if not low <= percent <= high:
             raise RollwiseError(
                 f"{table.where(index, 'compaction_percent')}: {percent:g} is not between {low} and {high}. "
-                "Write percent of the reference density, such as 95.4, not a fraction or a density."
+                "Write percent of the reference density, such as 95.4, in every row."
             )
     return percents

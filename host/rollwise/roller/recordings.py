@@ -76,11 +76,6 @@ class Recording:
                 f"{self.path} is too short: it holds under three samples. Use a longer recording."
             )
         given_hz = source.rate_hz or options.rate_hz
-        if given_hz and options.rate_hz and not math.isclose(given_hz, options.rate_hz, rel_tol=1e-3):
-            raise RollwiseError(
-                f"{self.path} says that it has {given_hz:g} samples a second, but --rate says "
-                f"{options.rate_hz:g}. Leave --rate out."
-            )
         if chosen.time is not None:
             self.rate_hz, self._period = clock.measure(self.path, source.names[chosen.time], first, given_hz)
         elif given_hz is not None:
@@ -88,6 +83,12 @@ class Recording:
         else:
             raise RollwiseError(
                 f"{self.path} holds no time_s column and no sample rate. Give the rate with --rate."
+            )
+        tolerance = 1e-3 if chosen.time is None else 0.05  # times show a clock's error, which --rate does not
+        if options.rate_hz and not math.isclose(self.rate_hz, options.rate_hz, rel_tol=tolerance):
+            raise RollwiseError(
+                f"{self.path} says that it has {self.rate_hz:g} samples a second, but --rate says "
+                f"{options.rate_hz:g}. Leave --rate out."
             )
         clock.check_length(self.path, source.samples, self.rate_hz)
         if first.values.shape[1] < WINDOW * self.rate_hz / RATE_HZ:

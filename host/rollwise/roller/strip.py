@@ -13,8 +13,9 @@ from rollwise.gauge import GaugeModel
 from rollwise.progress import Progress, silent
 from rollwise.roller.gauge_labels import gauge_percents
 from rollwise.roller.levels import Levels
-from rollwise.roller.passes import Passes, read_passes
+from rollwise.roller.passes import Passes, PassRow, read_passes
 from rollwise.roller.recordings import Recording, RecordingOptions, open_recording
+from rollwise.roller.slips import find_slips
 from rollwise.roller.windows import Windows, measure_blocks
 from rollwise_fw.core import verdict as v
 from rollwise_fw.core.judge import Guards
@@ -55,6 +56,7 @@ class Strip:
     passes: Sequence[LabelledPass]
     simulated: bool
     recordings: Sequence[Recording]
+    levels: Levels  # with the reference that the labels are percent of
     notes: Sequence[str] = ()  # on doubtful labels
 
 
@@ -71,25 +73,31 @@ def read_strip(
     if gauge is None:
         percents, notes = _given_percents(table), []
     else:
-        percents, notes = gauge_percents(table.table, gauge, levels.reference_density_kg_m3)
-    spots: dict[Path, list[float]] = {}
-    for row, percent in zip(table.rows, percents, strict=True):
-        spots.setdefault(row.recording, []).append(percent)
+        percents, levels, notes = gauge_percents(table.table, gauge, levels)
+    slips = set(find_slips(table.rows, percents))
+    spots: dict[PassRow, list[float]] = {}
+    for place, (row, percent) in enumerate(zip(table.rows, percents, strict=True)):
+        if place in slips:
+            notes.append(
+                f"{path}, row {table.table.row_numbers[place]} is left out: {percent:.4g} % is far from the "
+                f"nearest passes of lane {row.lane}, and looks like a slip of the pen."
+            )
+        else:
+            spots.setdefault(row, []).append(percent)
     passes, recordings = [], []
-    for file, row in {row.recording: row for row in table.rows}.items():
-        recordings.append(recording := open_recording(file, options))
+    for row, labels in spots.items():
+        recordings.append(recording := open_recording(row.recording, options))
         windows = Windows.join(measure_blocks(recording.blocks(), recording.unit_known, paper))
-        passes.append(LabelledPass(row.lane, row.number, round(float(np.mean(spots[file])), 3), windows))
+        passes.append(LabelledPass(row.lane, row.number, round(float(np.mean(labels)), 3), windows))
         progress(len(passes), len(spots))
-    return Strip(passes, table.simulated or bool(gauge and gauge.simulated), recordings, notes)
+    return Strip(passes, table.simulated or bool(gauge and gauge.simulated), recordings, levels, notes)
 
 
 def _given_percents(passes: Passes) -> list[float]:
-    percents = [row.compaction_percent for row in passes.rows if row.compaction_percent is not None]
-    if not percents:
+    if passes.percents is None:
         raise RollwiseError(
             f"{passes.table.path} has no column 'compaction_percent'; its columns are "
             f"{', '.join(passes.table.columns)}. "
             "Add it, or give --gauge-model to label from raw gauge readings."
         )
-    return percents
+    return passes.percents

@@ -35,8 +35,13 @@ def _value(text: str) -> float | None:
     return value if math.isfinite(value := float(text)) else None
 
 
+def likely_value(cell: str) -> float | None:
+    """For comparing the cells of one column: `2,345` may be read a thousand times off."""
+    return _value(_tidy(cell))
+
+
 def is_number(cell: str) -> bool:
-    return _value(_tidy(cell)) is not None
+    return likely_value(cell) is not None
 
 
 def decimal_marks(cells: Iterable[str]) -> set[str]:

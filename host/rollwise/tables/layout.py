@@ -1,10 +1,9 @@
-"""Finding a table in a page of cells: its separator, its header, and the rows that are not data."""
+"""Finding a table in a page of cells: its separator, its header, and its remarks."""
 
 import csv
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
-from itertools import groupby
 from pathlib import Path
 
 from rollwise import units
@@ -16,12 +15,6 @@ HEAD_ROWS = 200  # the header is looked for in this many rows
 Row = list[str]
 
 _UNIT = re.compile(r"[(\[].*[)\]]|%|-|[mµμun]?s|sec(onds?)?|m?v|volts?|hz|[cmk]?m|in|ft|percent|units?", re.I)
-_SUMMARY = re.compile(
-    r"((grand |sub)?totals?|sum|averages?|avg|mean|median|std\.? ?dev|standard deviation)[.:]?", re.I
-)
-_PERHAPS_SUMMARY = re.compile(
-    r"(min(imum)?|max(imum)?|count|n|sd|std|range)[.:]?", re.I
-)  # Max may be the operator
 _WORD = re.compile(r"[^\W\d_]")
 _TIME_OF_DAY = re.compile(r"\d:\d\d")
 
@@ -39,26 +32,6 @@ def trimmed(row: Sequence[str]) -> Row:
     while kept and not kept[-1]:
         kept.pop()
     return kept
-
-
-def is_summary(row: Row) -> bool:
-    """A spreadsheet's `Total` or `Average` line."""
-    return bool(_SUMMARY.fullmatch(next(filter(None, row), "")))
-
-
-def summary_places(rows: Sequence[Row]) -> set[int]:
-    """Blocks of summary lines at the table's foot, or, with some cells left blank, inside it."""
-
-    def perhaps(place: int) -> bool:
-        return is_summary(rows[place]) or bool(_PERHAPS_SUMMARY.fullmatch(next(filter(None, rows[place]))))
-
-    places = set()
-    for likely, run in groupby(range(len(rows)), perhaps):
-        block = list(run)
-        set_apart = block[-1] == len(rows) - 1 or all("" in rows[place] for place in block)
-        if likely and set_apart and any(is_summary(rows[place]) for place in block):
-            places.update(block)
-    return places
 
 
 def is_remark(row: Row) -> bool:

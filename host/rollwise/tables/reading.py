@@ -8,6 +8,7 @@ from pathlib import Path
 from rollwise.errors import RollwiseError
 from rollwise.tables import cells, layout, names, pqi, sources
 from rollwise.tables.layout import Row
+from rollwise.tables.summaries import summary_places
 from rollwise.tables.table import Table
 
 MAX_TEXT_BYTES = 100_000_000
@@ -86,7 +87,9 @@ def _assemble(
             raise RollwiseError(
                 f"{path} is over the limit of {MAX_ROWS:,} rows or {sources.MAX_CELLS:,} cells. Split it."
             )
-    if summaries := layout.summary_places(rows):
+    summaries = summary_places(rows)
+    skipped = [numbers[place] for place in sorted(summaries)]
+    if summaries:
         rows = [row for place, row in enumerate(rows) if place not in summaries]
         numbers = [number for place, number in enumerate(numbers) if place not in summaries]
     if not rows:
@@ -97,6 +100,5 @@ def _assemble(
     if len(kept) < width:
         rows = [[row[place] for place in kept] for row in rows]
     columns = names.distinct([header[place] for place in kept])
-    return Table(
-        path, columns, rows, numbers, separator, [aliases[place] for place in kept] if aliases else []
-    )
+    own_names = [aliases[place] for place in kept] if aliases else []
+    return Table(path, columns, rows, numbers, separator, own_names, skipped)

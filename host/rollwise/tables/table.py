@@ -33,9 +33,15 @@ class Table:
     row_numbers: list[int]  # as an editor or a spreadsheet shows them
     separator: str = ","
     aliases: list[str] = field(default_factory=list)  # a gauge's own names for the columns
+    summary_rows: list[int] = field(default_factory=list)  # the numbers of those that were skipped
 
     def __len__(self) -> int:
         return len(self.rows)
+
+    @property
+    def notes(self) -> list[str]:
+        skipped = names.listed([str(number) for number in self.summary_rows], most=10)
+        return [f"Skipped as totals or averages: row {skipped}."] if skipped else []
 
     def find(self, name: str) -> str | None:
         """The column of that name, whatever its letter case, spacing or unit in brackets."""

@@ -15,6 +15,7 @@ from rollwise.errors import RollwiseError
 from rollwise.roller.intake.source import CHUNK_SAMPLES, Chunk, Source, counts_up
 from rollwise.tables import cells, layout, names, sources
 from rollwise.tables.layout import Row
+from rollwise.tables.summaries import is_summary
 from rollwise.tables.table import usual_marks
 
 _WANTED = ("time_s", "drum_g", "cab_g", "time", "drum", "cab")
@@ -61,7 +62,7 @@ class _Sheet:
         """Cell by cell: slow, but it knows every spelling and can name the row."""
         width, numbers, values, blank = len(self.names), [], [], []
         for number, row in enumerate(rows, first_number):
-            if row == self.header or layout.is_remark(row) or layout.is_summary(row):
+            if row == self.header or layout.is_remark(row) or is_summary(row):
                 continue
             layout.check_width(self.path, number, row, width)
             texts = [row[column] if column < len(row) else "" for column in columns]

@@ -1,0 +1,78 @@
+"""The totals and averages that a spreadsheet holds among its data."""
+
+import math
+import re
+from collections.abc import Callable, Sequence
+from itertools import groupby, takewhile
+from statistics import fmean, median
+
+from rollwise.tables import cells
+from rollwise.tables.layout import Row
+
+_WORDS = r"((grand |sub-?)?totals?|averages?|avg|mean|std?\.? ?dev|standard deviation)[.:]?"
+_SUMMARY = re.compile(rf"{_WORDS}|sum[.:]?", re.I)
+# "Lot 1 average" and "Average of lot 1", but not the contractor "Total Paving".
+_PHRASE = re.compile(rf"(\S+ ){{1,4}}\(?{_WORDS}\)?|{_WORDS},? (of |for |(sub)?lot|lane|day|[(\d-]).*", re.I)
+# Max may be the operator, and the median a part of the road.
+_PERHAPS = re.compile(r"(min(imum)?|max(imum)?|median|count|n|sd|std|range)[.:]?", re.I)
+_MEAN = re.compile(r"(average|avg|mean)[.:]?", re.I)
+_STATISTICS = {"min": min, "max": max, "med": median}
+_MOST_IN_A_BLOCK = 8
+
+
+def is_summary(row: Row) -> bool:
+    """A plain `Total` or `Average` line."""
+    return bool(_SUMMARY.fullmatch(_label(row)))
+
+
+def summary_places(rows: Sequence[Row]) -> set[int]:
+    """Summaries that name their lot, and blocks of plain ones at the foot or, with blank cells, inside."""
+    named = {place for place, row in enumerate(rows) if _PHRASE.fullmatch(_label(row))}
+    if 2 * len(named) > len(rows):  # the averages are the data
+        named = set()
+    named.update(place for place in range(len(rows)) if _is_lot_mean(rows, place))
+
+    def perhaps(place: int) -> bool:
+        return place in named or is_summary(rows[place]) or bool(_PERHAPS.fullmatch(_label(rows[place])))
+
+    places = set()
+    for block in (list(run) for likely, run in groupby(range(len(rows)), perhaps) if likely):
+        at_foot = block[-1] == len(rows) - 1
+        set_apart = at_foot or all("" in rows[place] for place in block)
+        if (
+            not named.isdisjoint(block)
+            or (set_apart and any(is_summary(rows[place]) for place in block))
+            or (at_foot and len(block) <= _MOST_IN_A_BLOCK and _is_extreme(rows, block[0]))
+        ):
+            places.update(block)
+    return places
+
+
+def _label(row: Row) -> str:
+    return next(filter(None, row), "")
+
+
+def _is_lot_mean(rows: Sequence[Row], place: int) -> bool:
+    """`Average` beside the lot's name. It is also a mode of a gauge, so the numbers must bear it out."""
+    row = rows[place]
+    if len(row) < 3 or not _MEAN.fullmatch(row[1]):
+        return False
+    upwards = (rows[above] for above in range(place - 1, -1, -1))
+    lot = takewhile(lambda other: other[0] in (row[0], "") and other[1] != row[1], upwards)
+    return _sums_up(fmean, row[2:], [other[2:] for other in lot])
+
+
+def _is_extreme(rows: Sequence[Row], place: int) -> bool:
+    statistic = _STATISTICS.get(_label(rows[place])[:3].casefold())
+    return statistic is not None and _sums_up(statistic, rows[place], rows[:place])
+
+
+def _sums_up(statistic: Callable[[list[float]], float], row: Row, above: Sequence[Row]) -> bool:
+    """Whether the row's numbers are that statistic of the columns above, as far as their rounding shows."""
+    matches = []
+    for place, cell in enumerate(row):
+        if (value := cells.likely_value(cell)) is not None:
+            column = [number for other in above if (number := cells.likely_value(other[place])) is not None]
+            rounding = 0.51 / 10 ** len(re.sub(r"^.*[.,]|^[^.,]*$", "", cell))
+            matches.append(len(column) > 1 and math.isclose(statistic(column), value, abs_tol=rounding))
+    return bool(matches) and all(matches)
