@@ -2,16 +2,19 @@
 
 import re
 import unicodedata
-from typing import TypeVar
-
-import numpy as np
+from typing import TYPE_CHECKING, TypeVar
 
 from rollwise.errors import RollwiseError
 
-Amount = TypeVar("Amount", float, np.ndarray)
+if TYPE_CHECKING:
+    import numpy as np
+
+Amount = TypeVar("Amount", float, "np.ndarray")
 
 GRAVITY_M_S2 = 9.80665
 FOOT_M = 0.3048
+PERCENT = "percent"
+USUAL_RANGES = {"kg/m3": (1400, 3300), "g/cm3": (1.4, 3.3), "pcf": (106, 206), PERCENT: (70, 106)}
 KG_M3_PER_UNIT = {"kg/m3": 1.0, "g/cm3": 1000.0, "pcf": 0.45359237 / FOOT_M**3}
 G_PER_UNIT = {"g": 1.0, "m/s2": 1 / GRAVITY_M_S2, "mg": 0.001}
 
@@ -70,6 +73,11 @@ def temperature_unit_in(name: str) -> str | None:
 
 def acceleration_unit_in(name: str) -> str | None:
     return _ending(name, _ACCELERATION)
+
+
+def usual_unit(value: float) -> str | None:
+    """The unit in which this is asphalt's density or compaction, if any."""
+    return next((unit for unit, (low, high) in USUAL_RANGES.items() if low <= value < high), None)
 
 
 def is_unit(text: str) -> bool:

@@ -146,6 +146,8 @@ def test_rows_that_only_look_like_remarks_are_kept(read):
     [
         ("A,1,143 A,2,146 A,Average,144.5 B,1,141", [4]),
         ("A,Single,143 A,Single,146 A,Average,142.0", []),
+        ("A,1,143 #_broken,2,131 A,3,142 #N/A,4,141 Spec,,140", [3, 6]),
+        ("#1,1,143 ,2,146 ,3,140", []),
         ("Shoulder,1,143 Shoulder,2,146 Median,3,140", []),
         ("Total_Paving,1,143 Acme,2,146 Acme,3,141", []),
         ("Lot_1_average,4,143 Lot_2_average,4,146", []),
@@ -153,9 +155,9 @@ def test_rows_that_only_look_like_remarks_are_kept(read):
 )
 def test_a_summary_is_told_from_data_and_named(read, rows, skipped):
     table = read("lot,spot,core\n" + rows.replace(" ", "\n").replace("_", " "))
-    assert table.summary_rows == skipped
+    assert table.skipped_rows == skipped
     assert len(table) + len(skipped) == len(rows.split())
-    assert all(f"row {number}" in table.notes[0] for number in skipped)
+    assert all(str(number) in table.notes[0] for number in skipped)
 
 
 def test_each_bad_cell_has_its_reason(read):

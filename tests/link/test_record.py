@@ -72,12 +72,18 @@ def test_raw_readings_with_their_temperature_and_moisture(tmp_path):
 
 def test_a_table_that_the_user_edited_keeps_its_rows_and_columns(tmp_path):
     (tmp_path / "old.csv").touch()
-    (tmp_path / "passes.csv").write_text(
-        "Recording;Lane;Pass;Compaction_Percent;Note;Simulated\nold.csv;1;4;94,2;a, b;yes\n"
-    )
+    edited = "Route 9\r\nRecording;Lane;Pass No.;Compaction_Percent;Note;Simulated\r\n"
+    edited += "old.csv;1;4;94,2;a, b;yes\r\n# gauge restandardised"
+    (tmp_path / "passes.csv").write_bytes(edited.encode())
     session(tmp_path, ["", "", "95.5"])
     assert rows(tmp_path) == [("1", 4, 94.2), ("1", 5, 95.5)]
     assert read_passes(tmp_path / "passes.csv").table.text("note") == ["a, b", ""]
+    assert (
+        (tmp_path / "passes.csv")
+        .read_bytes()
+        .decode()
+        .startswith(f"{edited}\r\nlane-1-pass-05.csv;1;5;95,5;")
+    )
 
 
 @pytest.mark.parametrize(

@@ -50,6 +50,22 @@ def test_everything_comes_back_exactly(tmp_path):
     assert (log.damaged_bytes, log.missing_cells, log.end_utc_s) == (0, [], T0 + 9)
 
 
+def test_a_second_writer_is_refused_while_the_first_lives(tmp_path):
+    with LogWriter(tmp_path / "day.rwlog", SETTINGS), pytest.raises(RollwiseError, match="another monitor"):
+        write(tmp_path / "day.rwlog", 1)
+    assert len(read_log(write(tmp_path / "day.rwlog", 1)).window_utc_s) == 1
+
+
+def test_a_log_that_is_deleted_while_it_is_written_comes_back_whole(tmp_path):
+    path = write(tmp_path / "day.rwlog", 2)
+    with LogWriter(path, SETTINGS, CARD) as log:
+        path.unlink()
+        log.add_window(T0 + 2, *cells())
+        log.flush()
+        log.add_window(T0 + 3, *cells())
+    assert (read_log(path).window_utc_s - T0).tolist() == [0, 1, 2, 3]
+
+
 def test_appending_keeps_each_windows_model_and_settings(tmp_path):
     path, other = write(tmp_path / "day.rwlog", 2), replace(CARD, id="b" * 12)
     log = read_log(write(path, 1, T0 + 10, JobSettings(), other))

@@ -60,6 +60,9 @@ def test_equal_values(lower, upper, pwl):
         ([96, 97, 98, "--lower", 99, "--upper", 95], "order"),
         ([96, 97, "nan", "--lower", 95], "nan"),
         (["96,5", 97, 98, "--lower", 95], "with a point"),
+        ([2310, 2330, 2350, "--lower", 96.3], "in kg/m3, but the limits look like percent"),
+        ([96, 97, 98, "--lower", 0.963], "a fraction"),
+        ([96.6, 9755, 99.3, 98.35, "--lower", 96.3], "Value 2: 9755"),
     ],
 )
 def test_refusals(cli, arguments, cause):
@@ -108,6 +111,17 @@ def test_spot_tests_by_lot(tmp_path):
     assert read_spot_tests(table, CARD).lower == CARD.target_low_percent
     with pytest.raises(RollwiseError, match="limits look like kg/m3"):
         read_spot_tests(table, CARD, lower=2300)
+
+
+def test_spot_tests_as_a_spreadsheet_holds_them(tmp_path):
+    table = tmp_path / "cores.csv"
+    table.write_text("Lot No.,Core,Gmm\n1,1,0.924\n1,2,0.939\n1,3,0.916\n1,Average,0.926\n2,1,0.95\n")
+    tests = read_spot_tests(table, CARD, "gmm", upper=99)
+    assert [lot.values for lot in tests.lots] == [[92.4, 93.9, 91.6], [95]]
+    assert (tests.lower, tests.upper) == (CARD.target_low_percent, 99)
+    table.write_text("density\n2330\n234\n2340\n")
+    with pytest.raises(RollwiseError, match="row 3"):
+        read_spot_tests(table, CARD, reference_density=2400)
 
 
 def test_spot_tests_from_densities_and_from_raw_readings(tmp_path, gauge_path):

@@ -219,10 +219,13 @@ def test_lifts_do_not_add_up(tmp_path):
     assert [set(survey([log], lift=lift).cells["passes"]) for lift in (1, 2)] == [{1}, {2}]
 
 
-def test_a_drum_width_that_was_changed_holds_from_then_on(tmp_path):
+def test_a_drum_width_that_was_changed_holds_from_then_on(tmp_path, cli):
     rolling(tmp_path / "a", path(0, 9), even, drum_width_m=1.2)
     log = read_log(rolling(tmp_path / "a", path(0, 9), even, START_S + 100, drum_width_m=2.4))
     assert np.bincount(survey([log]).cells["passes"]).tolist() == [0, 120, 120]
+    assert "changes within" in cli.run("report", tmp_path / "a", "--out", tmp_path / "out").stderr
+    page = text_of(tmp_path / "out" / "report.html")
+    assert page.index("1.20 m wide") < page.index("2.40 m wide")
 
 
 def test_refusals_leave_nothing(tmp_path, cli):

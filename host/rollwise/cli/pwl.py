@@ -31,18 +31,16 @@ def command(
 
     from rollwise.cli.terminal import note
     from rollwise.errors import RollwiseError
-    from rollwise.job.pwl import parse_values, percent_within_limits
+    from rollwise.job.pwl import check_scales, parse_values, percent_within_limits
 
     numbers, residual_sd, extra = parse_values(values), 0.0, {}
+    check_scales("The values", numbers, (lower, upper), lambda place: f"Value {place + 1}")
     if gauge_model:
-        import numpy as np
-
-        from rollwise.gauge import GaugeModel, scales
+        from rollwise.gauge import GaugeModel
         from rollwise.gauge.card import SIMULATED_NOTICE
-        from rollwise.job.spot_tests import check_units, residual_sd_like
+        from rollwise.job.spot_tests import residual_sd_like
 
         gauge = GaugeModel.load(gauge_model)
-        check_units("The values", scales.unit_of(np.array(numbers), None, ""), lower, upper)
         residual_sd = residual_sd_like(numbers, gauge, reference_density)
         extra = {"residual_sd": residual_sd, "simulated": gauge.simulated}
         if gauge.simulated:

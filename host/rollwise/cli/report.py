@@ -48,7 +48,7 @@ def command(
     from rollwise.files import refuse_overwrite
     from rollwise.job.log import read_log
     from rollwise.job.spot_tests import read_spot_tests
-    from rollwise.job.survey import check_size, survey
+    from rollwise.job.survey import check_size, geometries, survey
 
     if not tests and any(each is not None for each in (column, lower, upper, gauge_model, reference_density)):
         raise RollwiseError(
@@ -88,6 +88,12 @@ def command(
         refuse_overwrite(out / name, *logs, *filter(None, (tests, model, gauge_model)))
     with progress("Writing") as update:
         report = write_report(day, out, SYSTEMS[units], lots, update)
+    for log in day.logs:
+        if len(geometries(log)) > 1:
+            note(
+                f"The drum's size or place changes within {log.path}, and each holds for its own stretch. "
+                "To correct the whole log, give --drum-width or the like here."
+            )
     for text in lots.notes[:5] if lots else ():
         note(text)
     print(*summary_lines(day, report, SYSTEMS[units]), sep="\n")

@@ -17,7 +17,7 @@ from rollwise.roller.card import SIMULATED_NOTICE
 from rollwise_fw import __version__
 from rollwise_fw.config import AXES
 from rollwise_fw.core import protocol
-from rollwise_fw.core.measurement import HOP, RATE_HZ
+from rollwise_fw.core.measurement import RATE_HZ
 from rollwise_fw.drivers.icm42688 import IDENTITY
 
 STATUSES = 5  # one a second
@@ -27,7 +27,6 @@ QUIET_G = 0.01  # the sensor's own noise is near 0.002 g
 VIBRATING_G = 0.5
 MIN_HEAP_BYTES = 8_000
 FIFO_MS = 128
-HOP_MS = 1000 * HOP // RATE_HZ
 
 State = Literal["ok", "note", "fail"]
 
@@ -108,7 +107,7 @@ def judge(seen: Observation) -> Iterator[Finding]:
     yield _check(
         "time per hop",
         busiest_ms < FIFO_MS,
-        f"{busiest_ms:.1f} ms at most, of {HOP_MS}",
+        f"{busiest_ms:.1f} ms at most, of the {FIFO_MS} allowed",
         f"The sensors hold only {FIFO_MS} ms. Raise spi.hz in the configuration, or flash a smaller model.",
     )
     yield _extra(

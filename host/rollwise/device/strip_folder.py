@@ -11,8 +11,9 @@ from rollwise.errors import RollwiseError
 from rollwise.files import write_atomically
 from rollwise.roller.passes import COLUMNS, PLAUSIBLE_PERCENT, read_passes
 from rollwise.tables import Table, cells, csv_text, read_table
+from rollwise.tables.appending import with_rows_added
+from rollwise.units import PERCENT
 
-PERCENT = "percent"
 # The three units of density do not overlap, so a table's readings tell which one it is in.
 PLAUSIBLE = {PERCENT: PLAUSIBLE_PERCENT, "kg/m3": (1200, 3500), "g/cm3": (1.2, 3.5), "pcf": (75, 220)}
 
@@ -90,17 +91,15 @@ class StripFolder:
         return [made for made in self._recorded() if made.file_name not in listed]
 
     def add_rows(self, made: Pass, spots: list[dict[str, object]]) -> None:
-        table = self._table()
-        columns = list(table.columns) if table else list(COLUMNS[:3])
-        old_rows = table.plain_rows() if table else []
-        rows: list[dict[str, object]] = [dict(zip(columns, row, strict=True)) for row in old_rows]
-        for spot in spots:
-            row = {"recording": made.file_name, "lane": made.lane, "pass": made.number, **spot}
-            rows.append({(table.find(name) if table else None) or name: cell for name, cell in row.items()})
-            columns += [name for name in rows[-1] if name not in columns]
-        write_atomically(
-            self.table_path, csv_text(columns, ([row.get(c, "") for c in columns] for row in rows))
-        )
+        rows = [
+            {"recording": made.file_name, "lane": made.lane, "pass": made.number, **spot} for spot in spots
+        ]
+        if table := self._table():
+            text = with_rows_added(table, COLUMNS, rows)
+        else:
+            columns = list(dict.fromkeys(name for row in rows for name in row))
+            text = csv_text(columns, ([row.get(name, "") for name in columns] for row in rows))
+        write_atomically(self.table_path, text)
 
     def _table(self) -> Table | None:
         return read_table(self.table_path, COLUMNS) if self.table_path.exists() else None

@@ -16,6 +16,7 @@ from rollwise.tables import Table
 from rollwise.tables.names import listed
 
 _PQI_NAMES = {"reading": "density", "temperature": "temp", "moisture": "h2o"}
+_UNITS = {"reading": tuple(units.KG_M3_PER_UNIT), "temperature": ("C", "F")}
 _NAME_STARTS = {"temperature": ("temp",), "moisture": ("moist", "h2o")}
 
 
@@ -129,6 +130,7 @@ def _find(model: GaugeModel, table: Table, place: int, remembered: str | None) -
     """An input's column: as in the calibration, under its own name or role, or as a PQI gauge calls it."""
     role, from_pqi = _role(model, place), table.aliases or table.find("RawMv")
     choices = [remembered, model.input_names[place], role, from_pqi and role and _PQI_NAMES[role]]
+    choices += [f"{role} {unit}" for unit in _UNITS.get(role or "", ())]
     return next(filter(None, (table.find(choice) for choice in choices if choice)), None)
 
 

@@ -5,11 +5,10 @@ import numpy as np
 from rollwise import units
 from rollwise.errors import RollwiseError
 
-PERCENT = "percent"
+PERCENT = units.PERCENT
 NO_UNIT = "none"
 POSSIBLE_KG_M3 = 1000.0, 3500.0  # anything else is a slip of the pen, or a gauge's code for "no reading"
 ROWS_TO_TELL_PERCENT = 3  # fewer values near 90 may be very low readings in pcf
-_USUAL = {"kg/m3": (1400, 3300), "g/cm3": (1.4, 3.3), "pcf": (106, 206), PERCENT: (70, 106)}
 
 
 def parse_unit(text: str) -> str:
@@ -37,7 +36,10 @@ def unit_of(values: np.ndarray, stated: str | None, what: str) -> str | None:
     values = values[(values > 0) & (values < 1e300)]
     if is_density(stated) and 2 * is_possible(values * kg_m3_per(stated)).sum() >= len(values):
         return stated
-    counts = {unit: int(((values >= low) & (values < high)).sum()) for unit, (low, high) in _USUAL.items()}
+    counts = {
+        unit: int(((values >= low) & (values < high)).sum())
+        for unit, (low, high) in units.USUAL_RANGES.items()
+    }
     seen = max(counts, key=counts.__getitem__)
     if 2 * counts[seen] <= len(values):
         return None

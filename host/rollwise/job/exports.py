@@ -93,7 +93,6 @@ def _trimble_columns(day: Survey, rows: np.ndarray, final: bool) -> dict[str, li
         return [choices([csv_text([text], []).rstrip("\n") for text in texts], rows["roller"])]
 
     settings, reading, point = [log.settings for log in day.logs], rows["reading"], centres(rows)
-    antenna_m = np.array([each.antenna_height_m for each in settings])[rows["roller"]]
     vibration = np.where(
         np.isin(reading["reason"], _VIBRATION_UNKNOWN), 2, reading["reason"] != v.VIBRATION_OFF
     )
@@ -102,7 +101,7 @@ def _trimble_columns(day: Survey, rows: np.ndarray, final: bool) -> dict[str, li
         "Time": trimble_times(rows["utc_s"]),
         "CellN_m": measured(np.imag(point), 3),
         "CellE_m": measured(np.real(point), 3),
-        "Elevation_m": measured(rows["altitude_m"] - antenna_m, 3),
+        "Elevation_m": measured(rows["altitude_m"], 3),
         "PassCount" if final else "PassNumber": number,
         "LastRadioLtncy": [UNKNOWN],
         "DesignName": by_roller([each.job_name for each in settings]),

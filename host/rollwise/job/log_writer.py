@@ -1,11 +1,14 @@
 """Appending to a job log."""
 
+import errno
 import json
 import math
 import os
+import sys
 import time
 import zlib
 from contextlib import suppress
+from io import FileIO
 from pathlib import Path
 from struct import Struct
 from typing import Self
@@ -51,7 +54,7 @@ class LogWriter:
             start = _start_of(path)
             form.check_header(path, start)
             path.parent.mkdir(parents=True, exist_ok=True)
-            self._file = path.open("ab", buffering=0)
+            self._file = _open_alone(path, "a+b")
         except OSError as error:
             raise RollwiseError(
                 f"Cannot write the job log {path}: {error.strerror}. Choose another place with --log."
@@ -96,11 +99,9 @@ class LogWriter:
     def flush(self) -> None:
         self._pack_rows()
         try:
-            # A short write goes on where it stopped, so a full disk tears no record.
-            while self._held:
-                del self._held[: self._file.write(self._held)]
-                self._unsynced = True
+            self._write_held()
             if self._unsynced and time.monotonic() - self._synced_at >= SYNC_EVERY_S:
+                self._restore_if_deleted()
                 os.fsync(self._file.fileno())
                 self._synced_at, self._unsynced = time.monotonic(), False
         except OSError as error:
@@ -121,6 +122,25 @@ class LogWriter:
                 f"The end of the job log {self.path} could not be written: {self.problem}. "
                 "What was written before can still be reported."
             )
+
+    def _restore_if_deleted(self) -> None:
+        """An open file outlives its name, so nothing is lost yet. One that was only moved is followed."""
+        own = os.fstat(self._file.fileno())
+        if own.st_nlink or (self.path.exists() and os.path.samestat(own, self.path.stat())):
+            return
+        self._file.seek(0)
+        written = self._file.read()
+        self.path.parent.mkdir(parents=True, exist_ok=True)
+        restored = _open_alone(self.path, "x+b")
+        self._file.close()
+        self._file, self._held = restored, bytearray(written)
+        self._write_held()
+
+    def _write_held(self) -> None:
+        # A short write goes on where it stopped, so a full disk tears no record.
+        while self._held:
+            del self._held[: self._file.write(self._held)]
+            self._unsynced = True
 
     def _add(self, table: int, utc_s: float, row: bytes) -> None:
         self._latest_s = utc_s
@@ -144,6 +164,28 @@ class LogWriter:
             self._held += form.record(self._part)
         self._held += form.record(body)
         self._records += 1
+
+
+def _open_alone(path: Path, mode: str) -> FileIO:
+    """Two monitors' rows in one log would pass for one roller's."""
+    file = FileIO(path, mode)
+    try:
+        if sys.platform == "win32":
+            import msvcrt
+
+            file.seek(2**31 - 2)  # past any row, since a lock there also keeps readers out
+            msvcrt.locking(file.fileno(), msvcrt.LK_NBLCK, 1)
+            file.seek(0, os.SEEK_END)
+        else:
+            import fcntl
+
+            fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
+    except (BlockingIOError, PermissionError):
+        file.close()
+        raise OSError(errno.EBUSY, "another monitor is writing it") from None
+    except OSError:  # some network file systems have no locks
+        file.seek(0, os.SEEK_END)
+    return file
 
 
 def _start_of(path: Path) -> bytes:

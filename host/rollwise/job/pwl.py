@@ -2,12 +2,15 @@
 
 import math
 import statistics
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 from rollwise.errors import RollwiseError
+from rollwise.units import PERCENT, usual_unit
 
 MIN_SAMPLES = 3
+UNIT_FACTOR = 1.3  # a compacted mat's numbers in any two units are further apart than this
+SLIP_FACTOR = 5  # a misplaced decimal point makes ten
 TABLE_DECIMALS = 4  # of the quality indexes that FAA prints
 
 
@@ -74,6 +77,31 @@ def check_limits(lower: float | None, upper: float | None) -> None:
         raise RollwiseError(
             f"The lower limit, {lower:g}, is not below the upper, {upper:g}. Check their order."
         )
+
+
+def check_scales(
+    what: str, values: Sequence[float], limits: Sequence[float | None], where: Callable[[int], str]
+) -> None:
+    """Refuse densities and percentages with a limit in another unit, or with a misplaced decimal point.
+
+    `where` names a value by its place. NaN stands for no value.
+    """
+    middle = statistics.median_low([value for value in values if value == value] or [0])
+    if (unit := usual_unit(middle)) is None:
+        return
+    for limit in filter(None, limits):
+        other = usual_unit(limit) or (usual_unit(100 * limit) == unit == PERCENT and "a fraction")
+        if other and other != unit and not 1 / UNIT_FACTOR < limit / middle < UNIT_FACTOR:
+            raise RollwiseError(
+                f"{what} are in {unit}, but the limits look like {other}. "
+                "Give --lower and --upper in the same unit."
+            )
+    least = -math.inf if unit == "g/cm3" else middle / SLIP_FACTOR  # values near 2 may be air voids
+    for place, value in enumerate(values):
+        if value < least or value > middle * SLIP_FACTOR:
+            raise RollwiseError(
+                f"{where(place)}: {value:g} cannot be among results near {middle:g}. Correct it."
+            )
 
 
 def _one_side(quality_index: float, count: int) -> float:

@@ -14,7 +14,7 @@ from rollwise.job.maps import draw_maps
 from rollwise.job.page_units import PageUnits
 from rollwise.job.sheets import WIDTH_PX
 from rollwise.job.spot_tests import SpotTests
-from rollwise.job.survey import Survey
+from rollwise.job.survey import Survey, geometries
 from rollwise.job.timeline import Dip, Timeline, median
 from rollwise.job.track import RTK_FIXED
 from rollwise.job.weak_spots import WeakSpot, weak_spots
@@ -145,6 +145,7 @@ def _roller(day: Survey, index: int, timeline: Timeline) -> dict[str, Any]:
         "log": timeline.log,
         "name": timeline.log.settings.machine_name,
         "timeline": timeline,
+        "geometries": geometries(timeline.log),
         "mapped": len(speeds_m_s) > 0,
         "speed_m_s": median(speeds_m_s),
         "frequency_hz": median(steady["frequency_hz"]),

@@ -12,7 +12,7 @@ from rollwise.errors import RollwiseError
 from rollwise.gauge import Columns, GaugeModel, ReferenceDensity, correct_table, scales
 from rollwise.gauge.card import SIMULATED_NOTICE
 from rollwise.gauge.correction import is_corrected
-from rollwise.job.pwl import MIN_SAMPLES, Estimate, check_limits, percent_within_limits
+from rollwise.job.pwl import MIN_SAMPLES, Estimate, check_limits, check_scales, percent_within_limits
 from rollwise.roller.card import ModelCard
 from rollwise.roller.levels import check_same_reference, reference_kg_m3
 from rollwise.roller.passes import PLAUSIBLE_PERCENT
@@ -75,7 +75,7 @@ def read_spot_tests(
         raise RollwiseError(f"{path} has more than {MAX_TESTS:,} rows. Give only this report's spot tests.")
     if gauge:
         full_kg_m3 = reference_kg_m3(reference_density) or (card.reference_density_kg_m3 if card else None)
-        if card and full_kg_m3 is None and lower is None and upper is None:
+        if card and full_kg_m3 is None and lower is None:
             check_same_reference(card.reference, gauge.card.reference_density)
         results = _corrected(table, gauge, column, full_kg_m3, _limits_unit(lower, upper))
     elif is_corrected(table, column or "corrected"):
@@ -91,7 +91,12 @@ def read_spot_tests(
         results = _as_written(table, column or PERCENT_COLUMN, in_percent)
     if lower is None and upper is None and card and results.unit == scales.PERCENT:
         lower, upper = card.target_low_percent, card.target_high_percent
-    check_units(f"The results in {path}", results.unit, lower, upper)
+    elif lower is None and upper and card and results.unit == scales.PERCENT:
+        lower = card.target_low_percent if card.target_low_percent < upper else None
+    values = results.values.tolist()
+    check_scales(
+        f"The results in {path}", values, (lower, upper), lambda at: f"{path}, row {table.row_numbers[at]}"
+    )
     if lower is None and upper is None and scales.is_density(results.unit):
         raise RollwiseError(f"{path} holds densities. Give --reference-density, or limits in {results.unit}.")
     check_limits(lower, upper)
@@ -102,23 +107,19 @@ def read_spot_tests(
         _lot(name, results.values[rows], lower, upper, results.residual_sd)
         for name, rows in rows_of_lot.items()
     ]
-    notes = table.notes + [
-        f"{path.name}, row {row}: {remark}."
-        for row, remark in zip(table.row_numbers, results.remarks, strict=True)
-        if remark
-    ]
+    pooled = [] if table.find("lot") else [f"{path.name} has no column 'lot', so all its rows are one lot."]
+    notes = (
+        pooled
+        + table.notes
+        + [
+            f"{path.name}, row {row}: {remark}."
+            for row, remark in zip(table.row_numbers, results.remarks, strict=True)
+            if remark
+        ]
+    )
     return SpotTests(
         path.name, results.description, lower, upper, results.residual_sd, results.notice, lots, notes
     )
-
-
-def check_units(what: str, unit: str | None, lower: float | None, upper: float | None) -> None:
-    limits_unit = _limits_unit(lower, upper)
-    if unit and limits_unit and unit != limits_unit:
-        raise RollwiseError(
-            f"{what} are in {unit}, but the limits look like {limits_unit}. "
-            "Give --lower and --upper in the same unit."
-        )
 
 
 def _limits_unit(lower: float | None, upper: float | None) -> str | None:

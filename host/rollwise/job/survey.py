@@ -27,14 +27,14 @@ MAX_LOGS = 100
 MAX_APART_M = 300_000  # one UTM zone serves them all
 CROSSINGS_AT_ONCE = 200_000
 
-_shape = attrgetter("drum_width_m", "drum_ahead_m", "drum_right_m", "starts_in_reverse")
+_shape = attrgetter("drum_width_m", "drum_ahead_m", "drum_right_m", "antenna_height_m", "starts_in_reverse")
 
 
 @dataclass(frozen=True)
 class Survey:
     logs: list[JobLog]
     projection: Projection | None  # None when no log holds a position
-    crossings: np.ndarray  # in order of time; `roller` is an index into `logs`
+    crossings: np.ndarray  # in order of time; `roller` is an index into `logs`, and altitudes are the mat's
     cells: np.ndarray  # in order of `cell_keys`
     cards: list[ModelCard]  # of the models that gave the levels, the latest last
     rescored: bool
@@ -196,6 +196,12 @@ def _projection(logs: Sequence[JobLog]) -> Projection | None:
     return projection
 
 
+def geometries(log: JobLog) -> list[JobSettings]:
+    """One for each size and place of the drum that the log's track was drawn with, the earliest first."""
+    parts = log.fix_part[np.sort(np.unique(log.fix_part, return_index=True)[1])]
+    return list({_shape(log.parts[part].settings): log.parts[part].settings for part in parts}.values())
+
+
 def _crossings(log: JobLog, projection: Projection | None) -> list[np.ndarray]:
     """A new track starts wherever the drum's size or place was changed."""
     shapes = [_shape(part.settings) for part in log.parts]
@@ -206,7 +212,9 @@ def _crossings(log: JobLog, projection: Projection | None) -> list[np.ndarray]:
         span_s = fixes["utc_s"][[0, -1]] + [-5, 5]
         windows = slice(*np.searchsorted(log.window_utc_s, span_s))
         temperatures = log.temperatures[slice(*np.searchsorted(log.temperatures["utc_s"], span_s))]
-        mapper = Mapper(log.parts[shape[start]].settings, projection)
+        mapper = Mapper(settings := log.parts[shape[start]].settings, projection)
         rows = log.window_utc_s[windows], log.measurements[windows], log.verdicts[windows]
-        pieces += [mapper.feed(fixes, *rows, temperatures), mapper.finish()]
+        for piece in mapper.feed(fixes, *rows, temperatures), mapper.finish():
+            piece["altitude_m"] -= settings.antenna_height_m
+            pieces.append(piece)
     return pieces

@@ -51,6 +51,10 @@ def _open_source(path: Path) -> Source:
     start, suffix = sources.signature(path), path.suffix.lower()
     if path.stat().st_size > MAX_BYTES:
         raise RollwiseError(f"{path} is over the limit of {MAX_BYTES // 10**9} GB for a recording. Split it.")
+    if start.startswith(b"ROLLWISE-LOG"):
+        raise RollwiseError(
+            f"{path} is a job log, which holds no raw vibration. Give it to `rollwise report`."
+        )
     if start.startswith((b"RIFF", b"RIFX", b"RF64", b"riff")) or suffix == ".wav":
         return binary.open_wav(path)
     if start.startswith(b"MATLAB") or suffix == ".mat":

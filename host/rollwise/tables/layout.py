@@ -15,6 +15,7 @@ HEAD_ROWS = 200  # the header is looked for in this many rows
 Row = list[str]
 
 _UNIT = re.compile(r"[(\[].*[)\]]|%|-|[mµμun]?s|sec(onds?)?|m?v|volts?|hz|[cmk]?m|in|ft|percent|units?", re.I)
+_HASHED = re.compile(r"#(?!N/A|[A-Z/0_]+[!?]$|#+$)")  # but not a spreadsheet's error
 _WORD = re.compile(r"[^\W\d_]")
 _TIME_OF_DAY = re.compile(r"\d:\d\d")
 
@@ -24,6 +25,7 @@ class Header:
     names: Row  # empty if the table has no header
     first_data_row: int  # counted from 0
     hits: int  # how many of the wanted names it holds
+    row: int = 0
 
 
 def trimmed(row: Sequence[str]) -> Row:
@@ -35,10 +37,16 @@ def trimmed(row: Sequence[str]) -> Row:
 
 
 def is_remark(row: Row) -> bool:
-    """A blank line or a comment. `#12` beside numbers is a core's label."""
+    """A blank line or a comment. `#12` beside numbers may be a core's label."""
     if not row or row[0].startswith(("```", "# ")):
         return not any(map(cells.is_number, row[1:]))
     return row[0].startswith("#") and len(row) == 1 and not row[0].isupper()  # nor is #DIV/0! a comment
+
+
+def commented_out(rows: Sequence[Row]) -> set[int]:
+    """Rows of data behind a hash. Where half the labels have one, it is a number sign."""
+    places = {place for place, row in enumerate(rows) if _HASHED.match(row[0])}
+    return places if 2 * len(places) < sum(bool(row[0]) for row in rows) else set()
 
 
 def is_name(cell: str) -> bool:
@@ -74,7 +82,7 @@ def find_header(rows: Sequence[Row], wanted: Sequence[str]) -> Header:
             if unit := cell.strip("()[]- "):
                 header[place] += f" ({unit})"
         first += 1
-    return Header(header, first, best_score[0])
+    return Header(header, first, best_score[0], best)
 
 
 def split(lines: Sequence[str], separator: str) -> list[Row]:

@@ -87,7 +87,7 @@ def _assemble(
             raise RollwiseError(
                 f"{path} is over the limit of {MAX_ROWS:,} rows or {sources.MAX_CELLS:,} cells. Split it."
             )
-    summaries = summary_places(rows)
+    summaries = summary_places(rows) | layout.commented_out(rows)
     skipped = [numbers[place] for place in sorted(summaries)]
     if summaries:
         rows = [row for place, row in enumerate(rows) if place not in summaries]

@@ -10,7 +10,7 @@ from rollwise.tables import cells
 from rollwise.tables.layout import Row
 
 _WORDS = r"((grand |sub-?)?totals?|averages?|avg|mean|std?\.? ?dev|standard deviation)[.:]?"
-_SUMMARY = re.compile(rf"{_WORDS}|sum[.:]?", re.I)
+_SUMMARY = re.compile(rf"{_WORDS}|(sum|spec(ification)?|target|((lower|upper|spec) )?limit|pwl)[.:]?", re.I)
 # "Lot 1 average" and "Average of lot 1", but not the contractor "Total Paving".
 _PHRASE = re.compile(rf"(\S+ ){{1,4}}\(?{_WORDS}\)?|{_WORDS},? (of |for |(sub)?lot|lane|day|[(\d-]).*", re.I)
 # Max may be the operator, and the median a part of the road.

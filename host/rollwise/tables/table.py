@@ -33,15 +33,15 @@ class Table:
     row_numbers: list[int]  # as an editor or a spreadsheet shows them
     separator: str = ","
     aliases: list[str] = field(default_factory=list)  # a gauge's own names for the columns
-    summary_rows: list[int] = field(default_factory=list)  # the numbers of those that were skipped
+    skipped_rows: list[int] = field(default_factory=list)  # summaries and comments that hold numbers
 
     def __len__(self) -> int:
         return len(self.rows)
 
     @property
     def notes(self) -> list[str]:
-        skipped = names.listed([str(number) for number in self.summary_rows], most=10)
-        return [f"Skipped as totals or averages: row {skipped}."] if skipped else []
+        skipped = names.listed([str(number) for number in self.skipped_rows], most=10)
+        return [f"Skipped as summaries or comments: row {skipped}."] if skipped else []
 
     def find(self, name: str) -> str | None:
         """The column of that name, whatever its letter case, spacing or unit in brackets."""
@@ -101,7 +101,7 @@ class Table:
         """The values, and for each NaN among them the reason: `no value`, or what is wrong with the text."""
         texts = self.text(name)
         unique = set(texts)
-        marks = cells.decimal_marks(unique) or self._marks
+        marks = cells.decimal_marks(unique) or self.decimal_marks
         values, reasons = {}, {}
         for text in unique:
             try:
@@ -122,5 +122,5 @@ class Table:
         return rows
 
     @cached_property
-    def _marks(self) -> set[str]:
+    def decimal_marks(self) -> set[str]:
         return usual_marks(self.rows, self.separator)
