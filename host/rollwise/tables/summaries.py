@@ -27,25 +27,29 @@ def is_summary(row: Row) -> bool:
 
 def summary_places(rows: Sequence[Row]) -> set[int]:
     """Summaries that name their lot, and blocks of plain ones at the foot or, with blank cells, inside."""
-    named = {place for place, row in enumerate(rows) if _PHRASE.fullmatch(_label(row))}
+    labels = [row[0] or _label(row) for row in rows]
+    named = _matching(_PHRASE, labels)
     if 2 * len(named) > len(rows):  # the averages are the data
         named = set()
-    named.update(place for place in range(len(rows)) if _is_lot_mean(rows, place))
-
-    def perhaps(place: int) -> bool:
-        return place in named or is_summary(rows[place]) or bool(_PERHAPS.fullmatch(_label(rows[place])))
-
-    places = set()
-    for block in (list(run) for likely, run in groupby(range(len(rows)), perhaps) if likely):
+    second_cells = [row[1] for row in rows if len(row) > 2]
+    named.update(place for place in _matching(_MEAN, second_cells) if _is_lot_mean(rows, place))
+    plain = _matching(_SUMMARY, labels)
+    perhaps, places = named | plain | _matching(_PERHAPS, labels), set()
+    for block in (list(run) for likely, run in groupby(range(len(rows)), perhaps.__contains__) if likely):
         at_foot = block[-1] == len(rows) - 1
         set_apart = at_foot or all("" in rows[place] for place in block)
         if (
             not named.isdisjoint(block)
-            or (set_apart and any(is_summary(rows[place]) for place in block))
+            or (set_apart and not plain.isdisjoint(block))
             or (at_foot and len(block) <= _MOST_IN_A_BLOCK and _is_extreme(rows, block[0]))
         ):
             places.update(block)
     return places
+
+
+def _matching(pattern: re.Pattern[str], texts: Sequence[str]) -> set[int]:
+    found = set(filter(pattern.fullmatch, set(texts)))
+    return {place for place, text in enumerate(texts) if text in found} if found else set()
 
 
 def _label(row: Row) -> str:
@@ -55,8 +59,6 @@ def _label(row: Row) -> str:
 def _is_lot_mean(rows: Sequence[Row], place: int) -> bool:
     """`Average` beside the lot's name. It is also a mode of a gauge, so the numbers must bear it out."""
     row = rows[place]
-    if len(row) < 3 or not _MEAN.fullmatch(row[1]):
-        return False
     upwards = (rows[above] for above in range(place - 1, -1, -1))
     lot = takewhile(lambda other: other[0] in (row[0], "") and other[1] != row[1], upwards)
     return _sums_up(fmean, row[2:], [other[2:] for other in lot])
