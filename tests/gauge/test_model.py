@@ -145,3 +145,9 @@ def test_concrete_gets_a_network_as_good_as_scikit_learns(reference_data):
     )
     assert (model.card.method, model.unit) == ("ensemble", None)
     assert ours <= peer
+
+
+def test_pandas_rows_in_another_order_are_refused():
+    cores = pd.DataFrame({"gauge": [2300, 2250, 2280], "core": [2340, 2290, 2320]})
+    with pytest.raises(RollwiseError, match="different orders"):
+        GaugeModel.fit(cores["gauge"].sort_values(), cores["core"])

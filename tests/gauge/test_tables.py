@@ -64,6 +64,7 @@ def test_units_are_told_from_the_values(table, trained_in, used_in):
         ({"core": [2300, 2310, "lost", 2300, 2300]}, {}, "row 4, column 'core'"),
         ({}, {"reference": "gauge"}, "named twice"),
         ({"h2o": ["NA"] * 5}, {"moisture": "h2o"}, "Leave out --moisture"),
+        ({"spot": [1, 2, 1, 3, 4]}, {"spot": "spot"}, "comes back"),
         ({"spot": [1, 1, 2, 3, 1]}, {"spot": "spot"}, "same spot"),
     ],
 )
@@ -84,6 +85,8 @@ def test_percent_of_a_named_density_both_ways(table):
     result = corrected(model, table(gauge=READINGS / PCF))
     assert np.array(result["percent"], float) == pytest.approx(CORES / 25, abs=0.001)
     assert set(result["percent_of"]) == {"Gmm"}
+    todays = corrected(model, table(gauge=READINGS, GMM=[2.52] * 5))
+    assert np.array(todays["percent"], float) == pytest.approx(CORES / 25.2, abs=0.001)
 
 
 def test_a_model_of_other_numbers_never_passes_for_one_of_densities(table):
@@ -151,7 +154,8 @@ def test_a_blank_offset_under_another_is_refused(table):
 
 def test_spots_of_different_lots_are_never_averaged(table):
     model, day = fit(table(gauge=READINGS, core=CORES)), {"spot": [1, 2, 1, 2], "gauge": READINGS[:4]}
-    for lots, group in ({"Lot": list("aabb")}, None), ({"street": list("aabb")}, "street"):
+    for name, group in ("Lot", None), ("street", "street"), ("Sublot No.", None):
+        lots = {"Lot": ["a"] * 4, name: list("aabb")}
         done = correct_table(model, table(**day, **lots), Columns(spot="spot", group=group))
         assert done.estimate.value == pytest.approx(CORES[:4])
     with pytest.raises(RollwiseError, match=r"row 4, column 'spot' comes back.*--group"):

@@ -69,6 +69,9 @@ FORMS = {
     .replace(";", ","),
     "settings above": "Time,12:30:01\nDrum,front\nRate,2000\n\n"
     + table("t,ch1 (g),ch2 (g)", T, drum(T), cab(T)),
+    "LabVIEW": "Time,10:11:12.5\nSamples,4000,4000\nX_Dimension,Time,Time\nDelta_X,0.0005,0.0005\n"
+    + table("***End_of_Header***\nX_Value,Drum,Cab,Comment", T, drum(T), cab(T)),
+    "Campbell": table("TOA5,CR6,1234\nTIMESTAMP,Drum,Cab\nTS,g,g\n,Smp,Smp", T, drum(T), cab(T)),
     "blank rows": CLEAN.replace("\n1.0", "\n,,\n\n1.0"),
     "units row": table("Time\tCab\tDrum\nms\tm/s²\tm/s^2", T * 1000, cab(T) * G, drum(T) * G, separator="\t"),
     "index column": table(",time_s,drum_g,cab_g,note", T * 2000, T, drum(T), cab(T), ["ok"] * len(T)),

@@ -54,7 +54,7 @@ def test_a_strip_in_percent_and_its_continuation(tmp_path):
     assert rows(tmp_path)[3:] == [("1", 2, 95.9), ("East", 2, 94)]
     assert all(path.read_bytes() == data for path, data in before.items())
     passes = read_passes(tmp_path / "passes.csv")
-    assert passes.simulated
+    assert passes.simulated and passes.same_sensor
     assert all(flags(row.recording).tolist() == [0] * 2000 for row in passes.rows)
 
 
@@ -72,18 +72,17 @@ def test_raw_readings_with_their_temperature_and_moisture(tmp_path):
 
 def test_a_table_that_the_user_edited_keeps_its_rows_and_columns(tmp_path):
     (tmp_path / "old.csv").touch()
-    edited = "Route 9\r\nRecording;Lane;Pass No.;Compaction_Percent;Note;Simulated\r\n"
+    edited = "Route 9\r\nRecording;Lane;Pass No.;Compaction (% Gmm);Note;Simulated\r\n"
     edited += "old.csv;1;4;94,2;a, b;yes\r\n# gauge restandardised"
     (tmp_path / "passes.csv").write_bytes(edited.encode())
     session(tmp_path, ["", "", "95.5"])
     assert rows(tmp_path) == [("1", 4, 94.2), ("1", 5, 95.5)]
     assert read_passes(tmp_path / "passes.csv").table.text("note") == ["a, b", ""]
-    assert (
-        (tmp_path / "passes.csv")
-        .read_bytes()
-        .decode()
-        .startswith(f"{edited}\r\nlane-1-pass-05.csv;1;5;95,5;")
+    expected = (
+        edited.replace("Simulated", "Simulated;same_sensor")
+        + "\r\nlane-1-pass-05.csv;1;5;95,5;;true;true\r\n"
     )
+    assert (tmp_path / "passes.csv").read_bytes().decode() == expected
 
 
 @pytest.mark.parametrize(

@@ -148,6 +148,27 @@ def test_a_mistyped_label_is_left_out_and_named(cli, folder, models, tmp_path):
     assert json.loads(done.stdout)["rmse_percent"] == pytest.approx(clean.scores.rmse_percent, abs=0.05)
 
 
+def test_a_strip_from_the_boards_own_sensor_guards_the_amplitude(cli, folder, tmp_path):
+    copy = shutil.copytree(folder, tmp_path / "copy")
+    edit(copy / "passes.csv", lambda rows: [f"{rows[0]},same_sensor", *(f"{row},true" for row in rows[1:])])
+    cli("train", "roller", copy / "passes.csv", "--out", tmp_path / "roller.json")
+    _, drum_g, cab_g = np.loadtxt(copy / "lane1-pass05.csv", delimiter=",", skiprows=1).T
+    write_recording(tmp_path / "louder.csv", 1.5 * drum_g, 1.5 * cab_g)
+    for engine in ("float", "firmware"):
+        printed = cli("classify", tmp_path / "roller.json", tmp_path / "louder.csv", "--engine", engine)
+        assert "amplitude outside calibration" in printed and " level " not in printed
+
+
+def test_passes_that_cannot_be_used_are_named_and_not_counted(cli, folder, models, tmp_path):
+    copy = shutil.copytree(folder, tmp_path / "copy")
+    edit(copy / "lane1-pass02.csv", lambda rows: ["time_s,cab_g,drum_g", *rows[1:]])
+    shutil.copy(copy / "lane1-pass03.csv", copy / "lane1-pass04.csv")
+    done = cli.run("evaluate", copy / "default.json", copy / "passes.csv")
+    assert "lane1-pass02.csv has no usable window" in done.stderr
+    assert "lane1-pass04.csv holds the same samples" in done.stderr
+    assert "on 23 simulated passes" in done.stdout
+
+
 def edit(path, change):
     path.write_text("\n".join(change(path.read_text().splitlines())) + "\n")
 

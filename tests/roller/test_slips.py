@@ -23,12 +23,20 @@ def slips(*passes):
         ((93, 94.5, 95.6, 96.5, 96.9, 79.1), [79.1]),
         (([93, 93.4, 92.9], [94.5, 94.9, 94.2], [96.5, 69.5, 96.1], [97, 96.7, 97.2]), [69.5]),
         (([93, 93.4], [96.5, 69.5]), [69.5]),
+        ((83.1, 94, 94.6, 95.2, 95.6, 96), [83.1]),
         ((82, 89, 92.5, 94, 94.6, 94.8, 93.6), []),  # behind the screed, to over-rolled
         ((85, 89, 92, 96), []),
     ],
 )
 def test_a_slip_is_told_from_a_steep_curve(passes, expected):
     assert slips(*passes) == expected
+
+
+def test_lanes_that_break_alike_confirm_each_other():
+    curve = [92.8, 93.2, 93.5, 93.6, 93.7, 93.8, 90.5]
+    assert slips(*curve) == [90.5]
+    rows = [PassRow(Path(), lane, number) for lane in "12" for number in range(len(curve))]
+    assert find_slips(rows, curve * 2) == []
 
 
 @pytest.mark.parametrize("noise_points", [0.2, 0.8, 1.8])

@@ -8,7 +8,9 @@ from rollwise.roller.classifier import judge_settings, run_judge
 from rollwise.roller.levels import Levels
 from rollwise.roller.limits import Limits
 from rollwise.roller.results import REASONS
-from rollwise.sim.roller import vibrate
+from rollwise.roller.training import fit
+from rollwise.sim.roller import Roller, vibrate
+from rollwise.sim.strip import StripPlan, labelled, simulate_strip
 from rollwise_fw.core import measurement as m
 from rollwise_fw.core import verdict as v
 from rollwise_fw.core.judge import Judge
@@ -44,6 +46,22 @@ def reasons(fitted, drum_g, **options):
 )
 def test_each_fault_gives_its_reason(fitted, drum_g, expected):
     assert set(reasons(fitted, drum_g)) == {expected}
+
+
+@pytest.mark.parametrize("amplitude_mm", [0.2, 0.55])
+def test_with_the_same_sensor_another_amplitude_setting_gets_no_level(strip, new_lanes, amplitude_mm):
+    guarded = fit(strip, Levels(), "default", same_sensor=True)
+    plan = StripPlan(lanes=1, passes=5, pass_s=6, roller=Roller(amplitude_mm=amplitude_mm))
+    given = [reason for one in simulate_strip(3, plan) for reason in reasons(guarded, one.drum_g)]
+    assert None not in given and "amplitude outside calibration" in given
+    for one in new_lanes[:15:2]:
+        assert "amplitude outside calibration" not in reasons(guarded, one.drum_g)
+
+
+def test_a_stray_pass_does_not_widen_the_calibrated_frequencies(strip, fitted):
+    stray = next(simulate_strip(3, StripPlan(lanes=1, passes=1, pass_s=6, roller=Roller(frequency_hz=42))))
+    with_stray = fit([*strip, labelled(stray)], Levels(), "default")
+    assert with_stray.classifier.limits.frequency_hz == fitted.classifier.limits.frequency_hz
 
 
 @pytest.mark.parametrize("noise", [NOISE, np.cumsum(NOISE), np.convolve(NOISE, np.hanning(30))])

@@ -37,6 +37,7 @@ PLANS = {
 LEVELS = Levels()
 NEW_LANES = 1000  # added to the seed of the training lanes
 MANY_LANES_SEED = 2000
+AMPLITUDE_FACTORS = (0.6, 1.15, 1.5)
 Figures = dict[str, float]
 
 
@@ -113,6 +114,13 @@ def one_seed(plan: StripPlan, seed: int, on_many: Fit) -> dict[str, Figures]:
         ],
     }
     figures = {name: trial(default, passes) for name, passes in cases.items()}
+    guarded = fit(training, LEVELS, "default", same_sensor=True)
+    figures["--same-sensor, one short lane"] = trial(guarded, short)
+    for factor in AMPLITUDE_FACTORS:
+        roller = replace(plan.roller, amplitude_mm=factor * plan.roller.amplitude_mm)
+        passes = list(simulate_strip(NEW_LANES + seed, replace(lane, roller=roller)))
+        figures[f"  amplitude times {factor}, --same-sensor"] = trial(guarded, passes)
+        figures[f"  amplitude times {factor}, --any-gain"] = trial(default, passes)
     papers = fit(training, LEVELS, "paper", seed, [(40, 20)])
     figures["paper's recipe"] = {**trial(papers, new), "split": papers.paper_runs[0].accuracy("test")}
     figures["trained on twenty lanes"] = trial(on_many, new)
@@ -139,9 +147,7 @@ def main(seeds: int) -> None:
             print(f"  new lanes, {key}: {np.mean([run['new lanes'][key] for run in runs]):.3f}")
         splits = [run["paper's recipe"]["split"] for run in runs]
         print(f"  paper's recipe on its own random split: {np.mean(splits):.3f}")
-    print(
-        "\nTargets: 93 % right and at most 3 % withheld on new lanes; at most 10 % wrong in the other cases;"
-    )
+    print("\nTargets: 93 % right and at most 3 % withheld on new lanes; at most 10 % wrong in the next four;")
     print("RMSE at most 0.3 points; coverage 0.85 to 0.97.")
 
 

@@ -167,7 +167,7 @@ class Judge:
         at = HEAD + 2 * settings[EDGE_COUNT] + 1
         while at < len(settings):
             if not settings[at + 1] <= cells[settings[at]] <= settings[at + 2]:
-                return v.SPECTRUM_OUTSIDE
+                return v.AMPLITUDE_OUTSIDE if settings[at] == m.AMPLITUDE else v.SPECTRUM_OUTSIDE
             at += 3
         return v.LEVEL_GIVEN
 

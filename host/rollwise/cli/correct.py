@@ -39,6 +39,7 @@ def command(
     import numpy as np
 
     from rollwise.cli.terminal import note
+    from rollwise.errors import RollwiseError
     from rollwise.files import refuse_overwrite, write_atomically
     from rollwise.gauge import Columns, GaugeModel, correct_table
     from rollwise.gauge.card import SIMULATED_NOTICE
@@ -47,6 +48,8 @@ def command(
 
     if out:
         refuse_overwrite(out, model_path, table_path)
+        if out.suffix.lower() in (".xlsx", ".xls"):
+            raise RollwiseError(f"The output is CSV, which Excel opens. Name it {out.with_suffix('.csv')}.")
     model = GaugeModel.load(model_path)
     columns = Columns(reading or [], None, temperature, moisture, group, spot, offset, unit, temperature_unit)
     table = read_table(table_path, columns.hints + model.card.columns.hints)

@@ -48,5 +48,6 @@ def command(
         about = {"simulated": model.simulated or strip.simulated, "passes_trained_on": seen}
         print(json.dumps({**asdict(scores), **about}))
     else:
-        where = f"on {len(strip.passes)} {'simulated ' if strip.simulated else ''}passes"
+        scored = sum(one.steady.any() for one in strip.passes)
+        where = f"on {scored} {'simulated ' if strip.simulated else ''}passes"
         print(*summary.evaluation_lines(scores, model.card, where), sep="\n")

@@ -24,6 +24,14 @@ def command(
     reference: Annotated[str, typer.Option(help="What 100 % is: Marshall, Gmm, ...")] = "reference density",
     reference_density: options.ReferenceDensity = None,
     gauge_model: options.GaugeModelPath = None,
+    same_sensor: Annotated[
+        bool | None,
+        typer.Option(
+            "--same-sensor/--any-gain",
+            help="The strip's sensor will run the model, so another amplitude is another setting, and "
+            "withholds the level. Default: yes for a strip from `rollwise record`.",
+        ),
+    ] = None,
     page: Annotated[
         Path | None, typer.Option(help="The HTML page to write. Default: beside the model.")
     ] = None,
@@ -63,8 +71,9 @@ def command(
         note(text)
     for output in (out, page):
         refuse_overwrite(output, passes, gauge_model or passes, *(each.path for each in strip.recordings))
+    same_sensor = strip.same_sensor if same_sensor is None else same_sensor
     with progress("Training") as update:
-        trained = train_roller(strip.passes, strip.levels, recipe, seed, update)
+        trained = train_roller(strip.passes, strip.levels, recipe, seed, update, same_sensor)
     model = RollerModel.from_training(trained, strip)
     model.device_bytes()  # a model that cannot reach a board is refused here, not on the job
     with atomic_path(page) as scratch:

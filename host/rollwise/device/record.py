@@ -51,10 +51,10 @@ def record_strip(link: Link, strip: StripFolder, user: Keyboard, seconds: float 
     if greeting.problem:
         raise RollwiseError(f"The board refused a file ({greeting.problem}). Run `rollwise flash` again.")
     # What is recorded from an emulated board must never pass for real asphalt.
-    marks: dict[str, object] = {"simulated": "true"} if greeting.emulated else {}
+    marks: dict[str, object] = {"same_sensor": "true"} | ({"simulated": "true"} if greeting.emulated else {})
     with Capture(link, user.note) as capture, suppress(EOFError):
         capture.check()
-        strip.prepare(simulated=bool(marks))
+        strip.prepare(simulated=greeting.emulated)
         question = "The gauge shows percent, kg/m3, g/cm3 or pcf [percent]: "
         unit = unit or user.until_valid(question, _parse_unit)
         for unread in strip.unread_passes():

@@ -67,6 +67,7 @@ def read_calibration(
 
     spots = readings.spots_of(table, columns)
     _check_one_reference_a_spot(table, columns.reference, spots, reference)
+    readings.refuse_returning_spots(table, columns, reference)
     lots = (
         np.unique(readings.lot_labels(table, columns.group), return_inverse=True)[1]
         if columns.group

@@ -47,19 +47,19 @@ def correct_table(
     columns = columns or Columns()
     lots = columns.group or table.find(model.card.columns.group or "lot") or table.find("lot")
     columns = replace(columns, readings=_reading_columns(model, table, columns), group=lots)
-    _check_spots(table, columns)
+    readings.refuse_returning_spots(table, columns)
     if results := [name for name in columns.readings if is_corrected(table, name)]:
         raise RollwiseError(
             f"{table.path}: '{results[0]}' is corrected already, and a correction is never applied twice. "
             "Name the column of raw readings, or none."
         )
-    reference_density = reference_density or _remembered_density(model, table)
+    notes = table.notes
+    reference_density = reference_density or _remembered_density(model, table, notes)
     if reference_density:
         model.require_densities()
     full_kg_m3 = readings.full_density_kg_m3(table, reference_density)
     unit = _unit(model, table, columns)
-    notes = [f"Correcting {', '.join(map(repr, columns.readings))}" + (f", in {unit}." if unit else ".")]
-    notes += table.notes
+    notes.append(f"Correcting {', '.join(map(repr, columns.readings))}" + (f", in {unit}." if unit else "."))
     scale = readings.row_scales(table, columns.readings[0], unit, full_kg_m3)
 
     flags: Flags = defaultdict(list)
@@ -105,19 +105,6 @@ def corrected_rows(
     return [*header, *added], ([*row, *results] for row, *results in rows)
 
 
-def _check_spots(table: Table, columns: Columns) -> None:
-    """With no lots, a name that comes back may be a second round on one spot, or the next lot's spot."""
-    if columns.spot is None or columns.group:
-        return
-    spots = readings.spots_of(table, columns)
-    returns = np.flatnonzero((spots[1:] != spots[:-1]) & (spots[1:] <= np.arange(len(spots) - 1))) + 1
-    if len(returns):
-        raise RollwiseError(
-            f"{table.where(returns[0], columns.spot)} comes back after other spots. If it is another lot's, "
-            "name the lots' column with --group. If it is the same spot, put its rows together."
-        )
-
-
 def _role(model: GaugeModel, place: int) -> str | None:
     """The option that names an input's column. A model fitted in Python has input names of its own."""
     if place == 0:
@@ -153,9 +140,19 @@ def _lacks(table: Table, column: str, role: str | None) -> RollwiseError:
     )
 
 
-def _remembered_density(model: GaugeModel, table: Table) -> ReferenceDensity | None:
-    stored = model.card.reference_density
-    return None if stored and isinstance(stored.value, str) and not table.find(stored.value) else stored
+def _remembered_density(model: GaugeModel, table: Table, notes: list[str]) -> ReferenceDensity | None:
+    """The table's own column of that name comes first, since a mix's density changes from day to day."""
+    if (stored := model.card.reference_density) is None:
+        return None
+    columns = (table.find(name) for name in (stored.value, stored.name) if isinstance(name, str))
+    if column := next((c for c in columns if c and scales.is_density(readings.column_unit(table, c))), None):
+        notes.append(f"Percentages are of {stored.name}, from the column '{column}'.")
+        return replace(stored, value=column)
+    if isinstance(stored.value, str):
+        notes.append(f"The table has no column '{stored.value}'. For percentages, give --reference-density.")
+        return None
+    notes.append(f"Percentages are of the gauge model's {stored.name}: {stored.value:g}.")
+    return stored
 
 
 def _unit(model: GaugeModel, table: Table, columns: Columns) -> str | None:

@@ -57,6 +57,7 @@ class GaugeModel:
         of columns, or a DataFrame. Densities may be in kg/m3, g/cm3 or pcf; other numbers are used as they
         are. A further input may be NaN in some rows.
         """
+        _check_same_order(inputs, reference, groups)
         matrix = _matrix(inputs, None)
         numbered = (f"input_{place}" for place in range(2, matrix.shape[1] + 1))
         names = list(_named(inputs)) or ["reading", *numbered]
@@ -201,6 +202,15 @@ class GaugeModel:
                 "This gauge model was fitted to numbers that are not densities. Train it on densities, "
                 "or on percentages with --reference-density."
             )
+
+
+def _check_same_order(*arguments: Any) -> None:
+    """Rows pair up by position: a mistake where pandas objects hold the same rows in another order."""
+    indexes = [list(each.index) for each in arguments if hasattr(each, "iloc")]
+    if any(index != indexes[0] and set(index) == set(indexes[0]) for index in indexes):
+        raise RollwiseError(
+            "The inputs, the reference and the groups are in different orders. Sort them alike."
+        )
 
 
 def _named(inputs: Any) -> dict[str, ArrayLike]:

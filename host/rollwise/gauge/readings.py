@@ -139,17 +139,33 @@ def stored_offsets(table: Table, name: str | None, scale: np.ndarray) -> np.ndar
 
 
 def spots_of(table: Table, columns: Columns) -> np.ndarray:
-    """For each row, the first row on the same spot. Lots may number their spots alike."""
+    """For each row, the first row on the same spot. Lots and sublots may number their spots alike."""
     if columns.spot is None:
         return np.arange(len(table))
-    lot_column = columns.group or table.find("lot")
-    lots = lot_labels(table, lot_column) if lot_column else [""] * len(table)
+    lots = [
+        lot_labels(table, name) for name in (columns.group or table.find("lot"), table.find("sublot")) if name
+    ]
     spots = table.labels(columns.spot)
     if 2 * spots.count("") >= len(spots):  # each spot is named once, above its repeats
         spots = _filled_down(spots)
-    first: dict[tuple[str, str], int] = {}
-    keys = enumerate(zip(lots, spots, strict=True))
-    return np.array([first.setdefault(key, row) if key[1] else row for row, key in keys])
+    first: dict[tuple[str, ...], int] = {}
+    keys = enumerate(zip(spots, *lots, strict=True))
+    return np.array([first.setdefault(key, row) if key[0] else row for row, key in keys])
+
+
+def refuse_returning_spots(table: Table, columns: Columns, reference: np.ndarray | None = None) -> None:
+    """A name that comes back may be a second round on one spot, or another place. Equal cores settle it."""
+    if columns.spot is None:
+        return
+    spots = spots_of(table, columns)
+    returns = (spots != np.roll(spots, 1)) & (spots < np.arange(len(spots)))
+    if reference is not None:
+        returns &= np.abs(reference - reference[spots]) > 0
+    if returns.any():
+        raise RollwiseError(
+            f"{table.where(int(returns.argmax()), columns.spot)} comes back after other spots. If it is the "
+            "same spot, put its rows together. If not, rename it, or name the lots' column with --group."
+        )
 
 
 def lot_labels(table: Table, name: str) -> list[str]:

@@ -33,12 +33,20 @@ _CURES = {
     v.LOOSE_SENSOR: "The drum sensor is loose. Check its bolts.",
     v.UNCALIBRATED: "No model is loaded. Go by passes and CMV.",
     v.FREQUENCY_OUTSIDE: "Set the frequency as on the test strip.",
+    v.AMPLITUDE_OUTSIDE: "Set the amplitude as on the test strip.",
     v.SPECTRUM_OUTSIDE: "The vibration is unlike the test strip's.",
     v.CAB_MISSING: "The cab sensor is missing. Check its cable.",
     v.SELF_TEST_FAILED: "The board failed its self-test. Run rollwise doctor.",
 }
 # The drum is working the mat, so its temperature matters even without a level.
-_ROLLING = (v.LEVEL_GIVEN, v.UNCALIBRATED, v.FREQUENCY_OUTSIDE, v.SPECTRUM_OUTSIDE, v.CAB_MISSING)
+_ROLLING = (
+    v.LEVEL_GIVEN,
+    v.UNCALIBRATED,
+    v.FREQUENCY_OUTSIDE,
+    v.AMPLITUDE_OUTSIDE,
+    v.SPECTRUM_OUTSIDE,
+    v.CAB_MISSING,
+)
 
 
 class Advice(NamedTuple):

@@ -30,6 +30,7 @@ STEADY = (
     v.UNCALIBRATED,
     v.FREQUENCY_OUTSIDE,
     v.SPECTRUM_OUTSIDE,
+    v.AMPLITUDE_OUTSIDE,
     v.CAB_MISSING,
 )
 _IS_STEADY = np.isin(np.arange(256), STEADY)

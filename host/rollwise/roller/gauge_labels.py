@@ -33,13 +33,11 @@ def gauge_percents(table: Table, gauge: GaugeModel, levels: Levels) -> tuple[lis
     ]
     if np.isnan(percents).any():
         raise RollwiseError(f"{flagged[np.isnan(percents).argmax()]}. Correct the row, or remove it.")
-    notes = done.notes
     if reference is None:
         name = done.reference_name[:MAX_NAME_LENGTH] if levels.reference == UNNAMED else levels.reference
         full_kg_m3 = done.full_density_kg_m3
         one_kg_m3 = float(full_kg_m3[0]) if np.ptp(full_kg_m3) == 0 else None
         levels = replace(levels, reference=name, reference_density_kg_m3=one_kg_m3)
-        notes = [*notes, f"The labels are percent of the gauge model's {done.reference_name}."]
     doubts = [text for text, flag in zip(flagged, done.flags, strict=True) if flag]
     more = f" ({len(doubts) - 1} more rows are flagged; `rollwise correct` lists them)" if doubts[1:] else ""
-    return percents.tolist(), levels, [*notes, *(f"{text}{more}." for text in doubts[:1])]
+    return percents.tolist(), levels, [*done.notes, *(f"{text}{more}." for text in doubts[:1])]

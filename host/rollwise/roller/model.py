@@ -49,7 +49,8 @@ class RollerModel:
         *,
         levels: Levels | None = None,
         recipe: Recipe = "default",
-        gauge: GaugeModel | None = None,
+        gauge: GaugeModel | Path | str | None = None,
+        same_sensor: bool | None = None,
         options: RecordingOptions | None = None,
         seed: int = 0,
         progress: Progress = silent,
@@ -57,10 +58,13 @@ class RollerModel:
         """Train on a PASSES table. With `gauge`, its raw readings give the labels."""
         if recipe not in get_args(Recipe):
             raise RollwiseError(f"There is no recipe '{recipe}'. Use {' or '.join(get_args(Recipe))}.")
+        gauge = GaugeModel.load(gauge) if isinstance(gauge, Path | str) else gauge
         strip = read_strip(Path(passes), levels or Levels(), recipe == "paper", gauge, options, progress)
         for note in strip.notes:
             logging.getLogger("rollwise").warning(note)
-        return cls.from_training(train_roller(strip.passes, strip.levels, recipe, seed, progress), strip)
+        same_sensor = strip.same_sensor if same_sensor is None else same_sensor
+        trained = train_roller(strip.passes, strip.levels, recipe, seed, progress, same_sensor)
+        return cls.from_training(trained, strip)
 
     @classmethod
     def from_training(cls, trained: Trained, strip: Strip) -> Self:

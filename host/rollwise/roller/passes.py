@@ -28,6 +28,7 @@ class Passes:
     rows: list[PassRow]  # several may name one recording: one for each gauge spot
     percents: list[float] | None  # for each row, if the table has that column
     simulated: bool
+    same_sensor: bool  # the sensor that recorded the strip is the one that will run the model
 
 
 def read_passes(path: Path | str) -> Passes:
@@ -44,7 +45,7 @@ def read_passes(path: Path | str) -> Passes:
                 f"pass {row.number} here, but lane {first.lane}, pass {first.number} in row "
                 f"{first_number}. Give each pass its own recording."
             )
-    return Passes(table, rows, _percents(table), table.any_true("simulated"))
+    return Passes(table, rows, _percents(table), table.any_true("simulated"), table.any_true("same_sensor"))
 
 
 def _recordings(table: Table) -> list[Path]:

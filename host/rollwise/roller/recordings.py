@@ -30,8 +30,8 @@ class RecordingOptions:
 
     unit: str | None = None
     rate_hz: float | None = None
-    drum: str | None = None  # a channel's name, or its number from 1
-    cab: str | None = None  # the same, or "none"
+    drum: str | int | None = None  # a channel's name, or its number from 1
+    cab: str | int | None = None  # the same, or "none"
 
 
 class Block(NamedTuple):

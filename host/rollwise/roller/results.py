@@ -22,6 +22,7 @@ REASONS = {
     v.SPECTRUM_OUTSIDE: "spectrum outside calibration",
     v.CAB_MISSING: "cab sensor missing",
     v.SELF_TEST_FAILED: "self-test failed",
+    v.AMPLITUDE_OUTSIDE: "amplitude outside calibration",
 }
 _NO_VIBRATION_MEASURED = (v.GAP, v.DEAD_SENSOR, v.VIBRATION_OFF, v.SELF_TEST_FAILED)
 

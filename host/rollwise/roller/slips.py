@@ -15,7 +15,7 @@ FIRST_GROWTH_POINTS = 12.0  # the most that a loose mat gains after its first ga
 
 
 def find_slips(rows: Sequence[PassRow], percents: Sequence[float]) -> list[int]:
-    """The places of the labels that fit neither the nearest passes of their lane nor their own pass.
+    """The places of the labels that fit neither the nearest passes of their lane, nor that pass in any lane.
 
     Only labels are compared, never the vibration, so leaving these out cannot flatter a model's score.
     """
@@ -25,14 +25,19 @@ def find_slips(rows: Sequence[PassRow], percents: Sequence[float]) -> list[int]:
     outside, scatter, middle = np.zeros(len(rows)), [], median(percents)
     # A lane of one or two passes has no curve to follow.
     anywhere = middle - FIRST_GROWTH_POINTS, middle + FIRST_GROWTH_POINTS, middle
-    for passes in lanes.values():
-        spots = [passes[number] for number in sorted(passes)]
-        centres = [median(percents[place] for place in places) for places in spots]
-        for index, places in enumerate(spots):
-            low, high, usual = _expected(centres, index) if len(spots) > 2 else anywhere
+    centres: dict[int, dict[str, float]] = defaultdict(dict)
+    for lane, passes in lanes.items():
+        for number, places in passes.items():
+            centres[number][lane] = median(percents[place] for place in places)
+    for lane, passes in lanes.items():
+        curve = [centres[number][lane] for number in sorted(passes)]
+        for index, (number, places) in enumerate(sorted(passes.items())):
+            low, high, usual = _expected(curve, index) if len(curve) > 2 else anywhere
+            beside = [centre for other, centre in centres[number].items() if other != lane]
             for place in places:
-                own = [centres[index]] if len(places) > 2 else [percents[p] for p in places if p != place]
-                outside[place] = max(min([low, *own]) - percents[place], percents[place] - max([high, *own]))
+                own = [curve[index]] if len(places) > 2 else [percents[p] for p in places if p != place]
+                known = [low, high, *beside, *own]
+                outside[place] = max(min(known) - percents[place], percents[place] - max(known))
                 scatter.append(percents[place] - usual)
     noise = robust_sd(np.array(scatter))
     return np.flatnonzero(outside > np.clip(SLIP_SDS * noise, *SLIP_POINTS)).tolist()
@@ -44,5 +49,5 @@ def _expected(centres: list[float], index: int) -> tuple[float, float, float]:
     low, high = sorted(centres[other] for other in range(first, first + 3) if other != index)
     middle = (low + high) / 2
     if index == 0:
-        return low - FIRST_GROWTH_POINTS, high, middle
+        return low - min(2 + 4 * (high - low), FIRST_GROWTH_POINTS), high, middle
     return low, 2 * high - low if index == len(centres) - 1 else high, middle

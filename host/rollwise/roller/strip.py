@@ -1,7 +1,7 @@
 """A test strip ready for training: each pass with its label and its measured windows."""
 
 import zlib
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -15,6 +15,7 @@ from rollwise.roller.gauge_labels import gauge_percents
 from rollwise.roller.levels import Levels
 from rollwise.roller.passes import Passes, PassRow, read_passes
 from rollwise.roller.recordings import Recording, RecordingOptions, open_recording
+from rollwise.roller.results import REASONS
 from rollwise.roller.slips import find_slips
 from rollwise.roller.windows import Windows, measure_blocks
 from rollwise_fw.core import verdict as v
@@ -57,7 +58,8 @@ class Strip:
     simulated: bool
     recordings: Sequence[Recording]
     levels: Levels  # with the reference that the labels are percent of
-    notes: Sequence[str] = ()  # on doubtful labels
+    same_sensor: bool
+    notes: Sequence[str]  # on doubtful labels and passes
 
 
 def read_strip(
@@ -90,7 +92,19 @@ def read_strip(
         windows = Windows.join(measure_blocks(recording.blocks(), recording.unit_known, paper))
         passes.append(LabelledPass(row.lane, row.number, round(float(np.mean(labels)), 3), windows))
         progress(len(passes), len(spots))
-    return Strip(passes, table.simulated or bool(gauge and gauge.simulated), recordings, levels, notes)
+    notes += _pass_notes(passes, recordings)
+    simulated = table.simulated or bool(gauge and gauge.simulated)
+    return Strip(passes, simulated, recordings, levels, table.same_sensor, notes)
+
+
+def _pass_notes(passes: Sequence[LabelledPass], recordings: Sequence[Recording]) -> Iterator[str]:
+    first_use: dict[int, Recording] = {}
+    for one, recording in zip(passes, recordings, strict=True):
+        if not (one.reasons == 0).any():
+            reason = REASONS[int(np.bincount(one.reasons).argmax())]
+            yield f"{recording.path} has no usable window ({reason}). Check its channels and its sensor."
+        elif (first := first_use.setdefault(one.fingerprint, recording)) is not recording:
+            yield f"{recording.path} holds the same samples as {first.path}. Check that it is the right file."
 
 
 def _given_percents(passes: Passes) -> list[float]:

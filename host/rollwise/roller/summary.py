@@ -65,6 +65,11 @@ def training_lines(trained: Trained, card: ModelCard) -> list[str]:
         f"Features: {fit.features}. Levels are given from {low_hz:.1f} to {high_hz:.1f} Hz.",
         passes_needed(card),
     ]
+    if fit.classifier.limits.gain_free:
+        lines.append(
+            "Levels ignore the sensor's gain, so they cannot tell a higher amplitude setting from a denser "
+            "mat. Keep the strip's setting. If this sensor stays on the drum, --same-sensor guards it."
+        )
     if fit.paper_runs:
         lines += ["", "Network     validation loss  random split  held-out " + trained.held_out]
         for rank, run in enumerate(fit.paper_runs):

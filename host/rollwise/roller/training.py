@@ -46,15 +46,21 @@ class Trained:
 
 
 def train_roller(
-    passes: Sequence[LabelledPass], levels: Levels, recipe: Recipe, seed: int = 0, progress: Progress = silent
+    passes: Sequence[LabelledPass],
+    levels: Levels,
+    recipe: Recipe,
+    seed: int = 0,
+    progress: Progress = silent,
+    same_sensor: bool = False,
 ) -> Trained:
+    """With `same_sensor` the gain cannot change, so a change of amplitude is the roller's, and withholds."""
     usable = [one for one in passes if (one.reasons == 0).sum() >= MIN_WINDOWS]
     _check(passes, usable, levels)
     held_out, folds = _folds(passes, usable)
     steps = count(1)
 
     def fit_on(chosen: Sequence[LabelledPass], networks: Sequence[Sequence[int]]) -> Fit:
-        done = fit(chosen, levels, recipe, seed, networks)
+        done = fit(chosen, levels, recipe, seed, networks, same_sensor)
         progress(next(steps), folds.max() + 2)
         return done
 
@@ -77,10 +83,12 @@ def fit(
     recipe: Recipe,
     seed: int = 0,
     networks: Sequence[Sequence[int]] = paper.NETWORKS,
+    same_sensor: bool = False,
 ) -> Fit:
     guarded = [one.windows.measurements[one.reasons == 0] for one in passes]
     limits = calibrate(
-        [cells for cells in guarded if len(cells) >= MIN_WINDOWS], gain_free=recipe == "default"
+        [cells for cells in guarded if len(cells) >= MIN_WINDOWS],
+        gain_free=recipe == "default" and not same_sensor,
     )
     reasons = [_reasons(one, levels, limits) for one in passes]
     left_out = Counter(REASONS[reason] for reason in np.concatenate(reasons).tolist() if reason)

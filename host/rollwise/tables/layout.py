@@ -15,7 +15,7 @@ HEAD_ROWS = 200  # the header is looked for in this many rows
 Row = list[str]
 
 _UNIT = re.compile(r"[(\[].*[)\]]|%|-|[mµμun]?s|sec(onds?)?|m?v|volts?|hz|[cmk]?m|in|ft|percent|units?", re.I)
-_HASHED = re.compile(r"#(?!N/A|[A-Z/0_]+[!?]$|#+$)")  # but not a spreadsheet's error
+_HASHED = re.compile(r"#(?!N/A|[A-Z/0_]+[!?]$|#+$|\d\S*$)")  # but not a spreadsheet's error, or core #12
 _WORD = re.compile(r"[^\W\d_]")
 _TIME_OF_DAY = re.compile(r"\d:\d\d")
 

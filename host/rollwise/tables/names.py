@@ -9,7 +9,7 @@ from rollwise import units
 
 _BRACKET = re.compile(r"\s*[(\[][^()\[\]]*[)\]]\s*$")
 # "Lot No." is the lot, but "Core No." is not the core's density.
-_COUNTED, _NUMBER_WORDS = ("lot", "lane", "pass"), ("no", "nr", "num", "number", "id", "name")
+_COUNTED, _NUMBER_WORDS = ("lot", "sublot", "lane", "pass"), ("no", "nr", "num", "number", "id", "name")
 
 
 def folded(text: str) -> str:
@@ -37,6 +37,9 @@ def matches(name: str, columns: Sequence[str]) -> list[int]:
         lambda column: folded(column) == folded(name),
         lambda column: key(column) == key(name) != "",
         lambda column: stem(column) == key(name) != "" or key(column) == stem(name) != "",
+        lambda column: (
+            key(name) == "compactionpercent" and stem(column).replace("percent", "") == "compaction"
+        ),
         lambda column: key(name) in _COUNTED and key(column) in (key(name) + end for end in _NUMBER_WORDS),
     )
     for test in tests:

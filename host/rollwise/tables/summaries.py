@@ -4,7 +4,7 @@ import math
 import re
 from collections.abc import Callable, Sequence
 from itertools import groupby, takewhile
-from statistics import fmean, median
+from statistics import fmean
 
 from rollwise.tables import cells
 from rollwise.tables.layout import Row
@@ -12,11 +12,15 @@ from rollwise.tables.layout import Row
 _WORDS = r"((grand |sub-?)?totals?|averages?|avg|mean|std?\.? ?dev|standard deviation)[.:]?"
 _SUMMARY = re.compile(rf"{_WORDS}|(sum|spec(ification)?|target|((lower|upper|spec) )?limit|pwl)[.:]?", re.I)
 # "Lot 1 average" and "Average of lot 1", but not the contractor "Total Paving".
-_PHRASE = re.compile(rf"(\S+ ){{1,4}}\(?{_WORDS}\)?|{_WORDS},? (of |for |(sub)?lot|lane|day|[(\d-]).*", re.I)
+_PHRASE = re.compile(
+    rf"(\S+ ){{1,4}}\(?{_WORDS}\)?|{_WORDS},? (of |for |(sub)?lot|lane|day|[(\d-]).*"
+    r"|(averages?|avg)\b.*|mean( value| density| reading)?[.:]?|target density[.:]?",
+    re.I,
+)
 # Max may be the operator, and the median a part of the road.
 _PERHAPS = re.compile(r"(min(imum)?|max(imum)?|median|count|n|sd|std|range)[.:]?", re.I)
 _MEAN = re.compile(r"(average|avg|mean)[.:]?", re.I)
-_STATISTICS = {"min": min, "max": max, "med": median}
+_STATISTICS = {"min": min, "max": max}
 _MOST_IN_A_BLOCK = 8
 
 
@@ -26,7 +30,7 @@ def is_summary(row: Row) -> bool:
 
 
 def summary_places(rows: Sequence[Row]) -> set[int]:
-    """Summaries that name their lot, and blocks of plain ones at the foot or, with blank cells, inside."""
+    """Averages anywhere, and blocks of other summaries at the foot or, with blank cells, inside."""
     labels = [row[0] or _label(row) for row in rows]
     named = _matching(_PHRASE, labels)
     if 2 * len(named) > len(rows):  # the averages are the data

@@ -14,7 +14,9 @@ _TIME = re.compile(rf"{_TIME_WORD}\b.*|(t ?)?{_TIME_UNIT}|t|x value")
 _COUNTER = re.compile(r"(sample|index|idx|row|n|no|nr|seq)( (no|nr|number|index))?|column 1|unnamed 0|")
 _VIBRATION = re.compile(r"\b(acc\w*|vib\w*|ch|chan|channel|ai|signal|sensor|voltage|a?z|vertical)\b")
 _AXIS = re.compile(r"\b(a|acc|accel)?[xy]\b")
-_NOT_ACCELERATION = re.compile(r"[(\[_ ](m?m[/_]s|in/s|ips|mm|[uμ]m|mils?|hz|rpm|°?[cf])[)\]]?$")
+_NOT_ACCELERATION = re.compile(
+    r"[(\[_ ](m?m[/_]s|km[/_]?h|[km]ph|in/s|ips|mm|[uμ]m|mils?|hz|rpm|°?[cf])[)\]]?$"
+)
 
 
 @dataclass(frozen=True)
@@ -29,7 +31,7 @@ def words(name: str) -> str:
     return " ".join(re.findall(r"[^\W_]+", names.folded(spaced)))
 
 
-def choose(source: Source, drum: str | None, cab: str | None) -> Channels:
+def choose(source: Source, drum: str | int | None, cab: str | int | None) -> Channels:
     spoken = [words(name) for name in source.names]
     clocks = [place for place, name in enumerate(source.names) if _is_clock(name, source)]
     counters = [place for place, name in enumerate(spoken) if _COUNTER.fullmatch(name)]
@@ -43,7 +45,7 @@ def choose(source: Source, drum: str | None, cab: str | None) -> Channels:
     time = max(
         clocks, key=lambda place: bool(re.search(rf"\b{_TIME_UNIT}$|elapsed", spoken[place])), default=None
     )
-    no_cab = cab is not None and names.folded(cab) == "none"
+    no_cab = cab is not None and names.folded(str(cab)) == "none"
     drums = [_asked(source, signals, drum, "--drum")] if drum else _called(source, signals, "drum")
     others = [place for place in signals if not drum or place not in drums]
     cabs = [_asked(source, signals, cab, "--cab")] if cab and not no_cab else _called(source, others, "cab")
@@ -86,8 +88,8 @@ def _by_order(
     return rest[:1], cabs or rest[1:]
 
 
-def _asked(source: Source, signals: list[int], choice: str, option: str) -> int:
-    found = names.matches(choice, source.names)
+def _asked(source: Source, signals: list[int], choice: str | int, option: str) -> int:
+    found = names.matches(choice := str(choice), source.names)
     if len(found) == 1:
         return found[0]
     if choice.isdecimal() and 1 <= int(choice) <= len(signals):

@@ -102,10 +102,16 @@ def _is_samples(row: Row) -> bool:
 
 def _find_names(head: list[Row]) -> tuple[Row, int]:
     """The header and the first row of samples. Loggers put settings above the header, and units below."""
-    samples = next((place for place, row in enumerate(head) if _is_samples(row)), None)
-    if samples is None:
+    numeric = [place for place, row in enumerate(head) if _is_samples(row)]
+    if not numeric:
         header = layout.find_header(head, _WANTED)
         return header.names, header.first_data_row
+    # A setting with a value for each channel starts with its name.
+    samples = (
+        numeric[0]
+        if layout.is_name(head[numeric[-1]][0])
+        else next(place for place in numeric if not layout.is_name(head[place][0]))
+    )
     worded = [
         place
         for place, row in enumerate(head[:samples])
@@ -113,15 +119,23 @@ def _find_names(head: list[Row]) -> tuple[Row, int]:
     ]
     # Nearest to the samples, but a row of units or a short remark gives way to the row above it.
     width = len(head[samples])
-    top = max(
-        worded, default=None, key=lambda at: (not layout.is_units(head[at]), len(head[at]) >= width, at)
-    )
+
+    def merit(at: int) -> tuple[bool, bool, bool, int]:
+        row = head[at]
+        return not layout.is_units(row), len(row) >= width, bool(row[0]) and _names_a_part(row), at
+
+    top = max(worded, default=None, key=merit)
     if top is None:
         return [], samples
     header = layout.find_header(head[top : top + 1 + layout.is_units(head[top + 1])], _WANTED)
     if len(header.names) == 1 < width and not header.hits:  # a title
         return [], samples
-    return header.names, top + header.first_data_row
+    below = range(top + header.first_data_row, samples)
+    return header.names, next((at for at in below if any(map(_is_value, head[at]))), samples)
+
+
+def _names_a_part(row: Row) -> bool:
+    return len(row) > 1 and any(names.stem(cell) in ("drum", "cab") for cell in row)
 
 
 def _survey(path: Path, head: list[Row], separator: str) -> _Sheet:
