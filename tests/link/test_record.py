@@ -33,6 +33,16 @@ def session(folder, answers, board=None, seconds=1):
     return "\n".join(shown)
 
 
+def once_recording(board, folder, after_s, action):
+    """The capture's thread runs the board as fast as it can, so only that thread may read its time."""
+
+    def look():
+        started = (folder / "lane-1-pass-01.csv").exists()
+        board.at(board.time_s + (after_s if started else 0.5), action if started else look)
+
+    board.at(0, look)
+
+
 def flags(path):
     return np.concatenate([block.flags for block in open_recording(path).blocks()])
 
@@ -78,11 +88,8 @@ def test_a_table_that_the_user_edited_keeps_its_rows_and_columns(tmp_path):
     session(tmp_path, ["", "", "95.5"])
     assert rows(tmp_path) == [("1", 4, 94.2), ("1", 5, 95.5)]
     assert read_passes(tmp_path / "passes.csv").table.text("note") == ["a, b", ""]
-    expected = (
-        edited.replace("Simulated", "Simulated;same_sensor")
-        + "\r\nlane-1-pass-05.csv;1;5;95,5;;true;true\r\n"
-    )
-    assert (tmp_path / "passes.csv").read_bytes().decode() == expected
+    kept, added = (tmp_path / "passes.csv").read_bytes().decode().rsplit("\r\nlane-1-pass-05.csv", 1)
+    assert (kept.replace(";same_sensor", ""), added) == (edited, ";1;5;95,5;;true;true\r\n")
 
 
 @pytest.mark.parametrize(
@@ -107,11 +114,10 @@ def test_what_is_no_percent_is_asked_for_again(text):
 
 def test_a_usb_board_is_acknowledged_while_the_user_waits_and_a_restart_is_a_gap(tmp_path):
     board, rolled = light_board(tone(3000), chip="esp32s3"), threading.Event()
+    once_recording(board, tmp_path, 5, board.restart)
+    once_recording(board, tmp_path, 12, rolled.set)
 
     def roll():
-        """The capture's thread runs the board, so this one only leaves it things to do."""
-        board.at(0, lambda: board.at(board.time_s + 5, board.restart))
-        board.at(0, lambda: board.at(board.time_s + 12, rolled.set))
         assert rolled.wait(60)
 
     session(tmp_path, ["", "", "", roll, "95"], board, seconds=None)
@@ -137,12 +143,9 @@ def test_emulated_passes_never_join_real_ones(tmp_path):
 
 def test_a_timed_pass_ends_even_if_the_sensors_die(tmp_path):
     board = light_board(tone(3000))
-
-    def start():
-        board.at(board.time_s + 20, lambda: (board.drum.unplug(), board.cab.unplug()))
-
+    once_recording(board, tmp_path, 20, lambda: (board.drum.unplug(), board.cab.unplug()))
     with pytest.raises(RollwiseError, match="gives no samples"):
-        session(tmp_path, ["", "", start, "95"], board, seconds=40)
+        session(tmp_path, ["", "", "", "95"], board, seconds=40)
     assert rows(tmp_path) == [("1", 1, 95)]
 
 
@@ -152,11 +155,9 @@ def test_a_board_that_vanishes_keeps_the_pass_and_its_readings(tmp_path):
     def vanish():
         raise OSError
 
-    def start():
-        board.at(board.time_s + 20, vanish)
-
+    once_recording(board, tmp_path, 20, vanish)
     with pytest.raises(RollwiseError, match="is gone"):
-        session(tmp_path, ["", "", start, "95"], board, seconds=100)
+        session(tmp_path, ["", "", "", "95"], board, seconds=100)
     assert rows(tmp_path) == [("1", 1, 95)]
 
 

@@ -151,7 +151,7 @@ def test_the_layers_show_the_track_and_come_back_from_the_log(page, tmp_path):
         expect_colours(page, passes[:2])
         page.get_by_role("button", name="Temperature").click()
         page.get_by_role("button", name="°C / °F").click()
-        expect_colours(page, [pages.VALUE_RAMP[3]])
+        expect_colours(page, pages.ramp(pages.HEAT_RAMP[1:], 4)[2:3])
         expect(page.locator("#surface")).to_have_text("230°")
         photograph(page, "temperature")
     # The same page finds the next monitor, whose real model must not inherit simulated levels.

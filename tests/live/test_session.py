@@ -35,6 +35,16 @@ def test_at_full_speed_windows_fixes_and_temperatures_keep_the_boards_timing(tmp
     assert (log.cards, log.parts[-1].emulated) == ([CARD], True)
 
 
+def test_a_thermometer_that_falls_silent_is_named():
+    script = Script()
+    frames = [
+        *script.drive(5, lambda time_s: (0, 0)),
+        *(script.window(time_s / 4) for time_s in range(21, 41)),
+    ]
+    assert "thermometer" not in play(frames[:-20]).state.problems
+    assert "thermometer" in play(frames).state.problems
+
+
 def test_time_runs_on_across_a_restart_and_a_second_run(tmp_path):
     path, other = tmp_path / "day.rwlog", replace(CARD, id="b" * 12, simulated=False)
     here = lambda time_s: (0, 0)  # noqa: E731

@@ -109,6 +109,27 @@ def test_a_solution_that_snaps_back_as_it_gets_its_fix_is_no_reversal():
     assert_counts(rolled(PLAIN, np.concatenate([floating, fixed])), [path(0.9, 30)])
 
 
+@pytest.mark.parametrize("angle_deg", range(0, 360, 45))
+@pytest.mark.parametrize(("quality", "jump_m", "rate"), [(5, 1.2, 10), (1, 3.5, 1), (4, 1.2, 10)])
+def test_a_solution_that_jumps_while_parked_neither_rolls_nor_turns_the_drum(
+    angle_deg, quality, jump_m, rate
+):
+    wait = np.ones(8 * rate)
+    off = jump_m * np.exp(1j * np.radians(angle_deg)) * wait
+    there, back = path(0, 20, rate=rate), path(20, 0, rate=rate)
+    parts = [(off, quality), (0 * wait, 4), (there, 4), (20 + off, quality), (20 * wait, 4), (back, 4)]
+    fixes = fixes_along(np.concatenate([points for points, _ in parts]), rate=rate)
+    fixes["quality"] = np.concatenate([np.full(len(points), kind) for points, kind in parts])
+    assert_counts(rolled(JobSettings(drum_ahead_m=2), fixes), [np.array([2, 22 + 0j])] * 2)
+
+
+@pytest.mark.parametrize("rate", [1, 10])
+def test_a_fix_that_flickers_between_kinds_loses_no_cell(rate):
+    fixes = fixes_along(path(0, 30, rate=rate), rate=rate, noise=0.02)
+    fixes["quality"][::3] = 5
+    assert_counts(rolled(PLAIN, fixes), [np.array([0, 30 + 0j])], 0.15)
+
+
 def windows_of(seconds, level_at, smoothed):
     ends_s = np.arange(0.5, seconds, 0.25)
     verdicts = np.zeros((len(ends_s), v.SIZE), np.int16)

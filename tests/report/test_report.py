@@ -1,5 +1,6 @@
 import csv
 import json
+import re
 from dataclasses import replace
 from datetime import UTC, datetime
 
@@ -13,7 +14,7 @@ from pyproj import Geod, Transformer
 from rollwise.errors import RollwiseError
 from rollwise.job import exports, sheets, text_rows
 from rollwise.job.log import LogWriter, read_log
-from rollwise.job.nmea import FixReader
+from rollwise.job.nmea import Fix, FixReader
 from rollwise.job.report import write_report
 from rollwise.job.settings import JobSettings
 from rollwise.job.survey import survey
@@ -226,6 +227,43 @@ def test_a_drum_width_that_was_changed_holds_from_then_on(tmp_path, cli):
     assert "changes within" in cli.run("report", tmp_path / "a", "--out", tmp_path / "out").stderr
     page = text_of(tmp_path / "out" / "report.html")
     assert page.index("1.20 m wide") < page.index("2.40 m wide")
+
+
+def test_the_roller_keeps_its_facing_when_its_geometry_is_changed(tmp_path):
+    rolling(tmp_path / "a", path(0, 9), even, drum_ahead_m=2)
+    log = read_log(
+        rolling(tmp_path / "a", path(9, 0), even, START_S + 100, drum_ahead_m=2, drum_width_m=2.01)
+    )
+    assert set(survey([log]).cells["passes"]) == {2}
+
+
+def test_the_headline_says_what_had_no_position(tmp_path):
+    points = path(0, 30)
+    fixes, lost = fixes_along(points), (points.real > 10) & (points.real < 22)
+    fixes["latitude_deg"][lost] = np.nan
+    percents = np.where(lost, 95.8, 96.3)[np.arange(0, len(points) - 1, 2.5).astype(int)]
+    _, report = report_on(write_log(tmp_path / "a", fixes, percent_windows(percents)))
+    unplaced, weak = map(float, re.findall(r"[\d.]+(?=\s%)", report.cautions[0]))
+    assert unplaced == pytest.approx(40, abs=2) and weak > 95
+    assert "had no position" in text_of(report.page).split("Weak spots")[0]
+
+
+@pytest.mark.parametrize(
+    ("mat_c", "road_c", "area_m2", "caution"),
+    [(120, 15, 42, "counts as travel"), (120, None, 126, "may be travel"), (55, 15, 42, "already below 79")],
+)
+def test_travel_off_the_mat_is_not_rolling(tmp_path, mat_c, road_c, area_m2, caution):
+    with LogWriter(tmp_path / "a", JobSettings(target_passes=1, drum_width_m=2.1), CARD) as log:
+        for fix in fixes_along(path(0, 60)):
+            log.add_fix(Fix(*fix.tolist()))
+        for row in zip(*percent_windows([97] * 64 + [np.nan] * 128), strict=True):
+            log.add_window(*row)
+        for second in range(48 if road_c else 16):
+            log.add_temperature(START_S + second, mat_c if second < 16 else road_c)
+    _, report = report_on(tmp_path / "a")
+    assert report.coverage.area_m2 == pytest.approx(area_m2, rel=0.03)
+    assert caution in " ".join(report.cautions)
+    assert ("Gaps: no temperature" in text_of(report.page)) == (road_c is None)
 
 
 def test_refusals_leave_nothing(tmp_path, cli):

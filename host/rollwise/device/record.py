@@ -50,8 +50,9 @@ def record_strip(link: Link, strip: StripFolder, user: Keyboard, seconds: float 
     greeting = link.wait_for_greeting()
     if greeting.problem:
         raise RollwiseError(f"The board refused a file ({greeting.problem}). Run `rollwise flash` again.")
-    # What is recorded from an emulated board must never pass for real asphalt.
-    marks: dict[str, object] = {"same_sensor": "true"} | ({"simulated": "true"} if greeting.emulated else {})
+    marks: dict[str, object] = {"same_sensor": "true"}
+    if greeting.emulated:  # what it gives must never pass for real asphalt
+        marks["simulated"] = "true"
     with Capture(link, user.note) as capture, suppress(EOFError):
         capture.check()
         strip.prepare(simulated=greeting.emulated)

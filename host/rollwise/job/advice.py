@@ -7,6 +7,7 @@ from typing import NamedTuple
 from rollwise import pages
 from rollwise.job.nmea import QUALITY_NAMES
 from rollwise.job.state import State
+from rollwise.job.track import RTK_FIXED
 from rollwise.roller.card import ModelCard
 from rollwise_fw.core import verdict as v
 
@@ -119,4 +120,6 @@ def fix_health(state: State) -> tuple[bool, str]:
     if math.isnan(fix.latitude_deg):
         return False, "No fix"
     name = QUALITY_NAMES.get(fix.quality, f"Fix type {fix.quality}")
+    if fix.quality != RTK_FIXED:
+        return False, f"{name}: map is rough"
     return True, f"{name}, {fix.satellites} satellites" if fix.satellites else name

@@ -87,8 +87,9 @@ class Display(View):
         passes[target - 1 :] = [(*passes[-2][:3], f"{target} (target)"), (*passes[-1][:3], "more")]
         # The page words these itself, in C or F. Degrees are stored rounded down.
         cold_c = max(round(state.settings.cold_limit_c), 2)
-        warm = [(cold_c + WARM_STEP_C * n, 255, colour) for n, colour in enumerate(pages.VALUE_RAMP[1:])]
-        temperature = [(0, 0, pages.NO_VALUE), (1, 255, pages.VALUE_RAMP[0]), *warm]
+        colours = pages.ramp(pages.HEAT_RAMP[1:], 4)  # the palest would be lost in sunlight
+        warm = [(cold_c + WARM_STEP_C * n, 255, colour) for n, colour in enumerate(colours)]
+        temperature = [(0, 0, pages.NO_VALUE), (1, 255, pages.SKY), *warm]
         return {"level": self.map.level_legend(state.card), "passes": passes, "temperature": temperature}
 
 

@@ -37,7 +37,6 @@ class LiveMap:
         self._pass_number = 0  # of the cells that the drum has just crossed
         self._grid = Grid()
         self._mapper: Mapper | None = None
-        self._shape: tuple | None = None
         self._code_bases: dict[tuple, int] = {}
         self._codes = 0
         self._tiles: dict[tuple[int, int], tuple[int, np.ndarray]] = {}  # with a version, the newest last
@@ -147,15 +146,11 @@ class LiveMap:
         self._finish()
 
     def _mapper_for(self, settings: JobSettings) -> Mapper:
-        shape = (
-            settings.drum_width_m,
-            settings.drum_ahead_m,
-            settings.drum_right_m,
-            settings.starts_in_reverse,
-        )
-        if self._mapper is None or shape != self._shape:
+        if self._mapper is None:
+            self._mapper = Mapper(settings)
+        elif settings.geometry != self._mapper.settings.geometry:
             self._finish()
-            self._mapper, self._shape = Mapper(settings, self._mapper and self._mapper.projection), shape
+            self._mapper = self._mapper.followed_by(settings)
         return self._mapper
 
     def _finish(self) -> None:

@@ -69,10 +69,12 @@ def readings(measurements: np.ndarray, verdicts: np.ndarray) -> np.ndarray:
 
 
 class Mapper:
-    def __init__(self, settings: JobSettings, projection: Projection | None = None) -> None:
+    def __init__(
+        self, settings: JobSettings, projection: Projection | None = None, facing: complex | None = None
+    ) -> None:
         """With no projection, the first position chooses one."""
-        self.projection = projection
-        self._track = Track(settings)
+        self.settings, self.projection = settings, projection
+        self._track = Track(settings, facing)
         self._sweep = Sweep(settings.drum_width_m)
         nothing = np.array([(0, 0, NO_WINDOW, *[np.nan] * 5)], READING)
         self._verdicts = Series(nothing, WINDOW_REACH_S)
@@ -84,6 +86,11 @@ class Mapper:
     @property
     def drum(self) -> Pose | None:
         return self._track.drum
+
+    def followed_by(self, settings: JobSettings) -> "Mapper":
+        """For the same roller with another geometry. It still faces as it did, unless the user says anew."""
+        said_anew = settings.starts_in_reverse != self.settings.starts_in_reverse
+        return Mapper(settings, self.projection, None if said_anew else self._track.facing)
 
     def feed(
         self,

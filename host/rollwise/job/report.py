@@ -9,42 +9,27 @@ import numpy as np
 from rollwise import pages
 from rollwise.files import atomic_folder
 from rollwise.job import charts, exports, page_units
-from rollwise.job.grid import CELL_M
+from rollwise.job.coverage import Coverage, cautions, coverage
 from rollwise.job.maps import draw_maps
 from rollwise.job.page_units import PageUnits
 from rollwise.job.sheets import WIDTH_PX
 from rollwise.job.spot_tests import SpotTests
 from rollwise.job.survey import Survey, geometries
 from rollwise.job.timeline import Dip, Timeline, median
-from rollwise.job.track import RTK_FIXED
 from rollwise.job.weak_spots import WeakSpot, weak_spots
 from rollwise.progress import Progress, silent
 from rollwise.roller.card import SIMULATED_NOTICE
-from rollwise_fw.core import verdict as v
 
 PAGE = "report.html"
 FILE_NAMES = (PAGE, exports.DESCRIPTION, *exports.FILES)
 MOST_ROWS = 30  # of any list on the page; the exports hold all weak spots and passes
 
 
-class Coverage(NamedTuple):
-    """Shares of the rolled area. NaN where the logs cannot tell."""
-
-    area_m2: float
-    at_target_passes: float
-    below_target: float
-    on_target: float
-    above_target: float
-    no_level: float
-    first_pass_cold: float
-    last_pass_cold: float
-    no_temperature: float
-
-
 class Report(NamedTuple):
     page: Path
     coverage: Coverage | None  # None without a map
     weak_spots: list[WeakSpot]
+    cautions: list[str]
 
 
 def write_report(
@@ -58,6 +43,8 @@ def write_report(
     timelines = [Timeline(log) for log in day.logs]
     spots = weak_spots(day.cells, day.crossings, day.target_passes)
     covered = coverage(day) if len(day.cells) else None
+    said = list(cautions(day, covered, timelines, units)) if covered else []
+    report = Report(folder / PAGE, covered, spots, said)
     done, total = 0, len(day.crossings) + 2 * len(day.cells)
 
     def wrote(rows: int) -> None:
@@ -66,14 +53,14 @@ def write_report(
         progress(done, total)
 
     with atomic_folder(folder) as scratch:
-        page = _page(day, timelines, spots, covered, units, tests)
+        page = _page(day, timelines, report, units, tests)
         (scratch / PAGE).write_text(page, encoding="utf-8")
         exports.write_exports(scratch, day, spots, timelines, wrote)
-    return Report(folder / PAGE, covered, spots)
+    return report
 
 
 def summary_lines(day: Survey, report: Report, units: PageUnits) -> list[str]:
-    """For the terminal, in plain ASCII."""
+    """For the terminal."""
     lines = [SIMULATED_NOTICE] * day.simulated
     if covered := report.coverage:
         lines.append(
@@ -82,34 +69,13 @@ def summary_lines(day: Survey, report: Report, units: PageUnits) -> list[str]:
         )
     else:
         lines.append("No positions of a moving roller, so the report goes by time and pass.")
-    return [*(normalize("NFKC", line) for line in lines), f"Report: {report.page}"]
-
-
-def coverage(day: Survey) -> Coverage:
-    cells = day.cells
-    bands = np.bincount(cells["band"], minlength=v.OVER_TARGET + 1) / len(cells)
-    first_c, last_c = cells["first_temperature_c"], cells["last_temperature_c"]
-    return Coverage(
-        area_m2=len(cells) * CELL_M**2,
-        at_target_passes=float((cells["passes"] >= day.target_passes).mean()),
-        below_target=float(bands[v.UNDER_TARGET]),
-        on_target=float(bands[v.ON_TARGET]),
-        above_target=float(bands[v.OVER_TARGET]),
-        no_level=float(bands[0]),
-        first_pass_cold=float((first_c < day.settings.cold_limit_c).mean()),
-        last_pass_cold=float((last_c < day.settings.cold_limit_c).mean()),
-        no_temperature=float((np.isnan(first_c) & np.isnan(last_c)).mean()),
-    )
+    return [*(normalize("NFKC", line) for line in lines + report.cautions), f"Report: {report.page}"]
 
 
 def _page(
-    day: Survey,
-    timelines: list[Timeline],
-    spots: list[WeakSpot],
-    covered: Coverage | None,
-    units: PageUnits,
-    tests: SpotTests | None,
+    day: Survey, timelines: list[Timeline], report: Report, units: PageUnits, tests: SpotTests | None
 ) -> str:
+    spots, covered = report.weak_spots, report.coverage
     listed = spots[:MOST_ROWS]
     return pages.render(
         "report.html",
@@ -121,7 +87,7 @@ def _page(
         end_s=max(timeline.end_s for timeline in timelines),
         rollers=[_roller(day, index, timeline) for index, timeline in enumerate(timelines)],
         coverage=covered,
-        not_rtk=float((day.crossings["quality"] != RTK_FIXED).mean()) if covered else 0.0,
+        cautions=report.cautions,
         maps=draw_maps(day, listed, units) if covered else None,
         spots=list(zip(listed, exports.spot_degrees(day.projection, listed), strict=True)),
         spot_count=len(spots),

@@ -106,6 +106,8 @@ class Session:
     def collect(self) -> News:
         self._report_windows()
         if self.timeline.latest_utc_s - self._temperature_utc_s > TEMPERATURE_FRESH_S:
+            if self.state.surface_c is not None:
+                self.problem("thermometer", "The thermometer is silent, so a cold mat goes unseen.")
             self.state.surface_c, self.state.cold = None, False
         if self._log:
             self._log.flush()
@@ -204,6 +206,7 @@ class Session:
 
     def _temperature(self, utc_s: float, surface_c: float) -> None:
         state = self.state
+        self.problem("thermometer", None)
         state.surface_c, self._temperature_utc_s = surface_c, utc_s
         state.cold = surface_c < state.settings.cold_limit_c + COLD_HYSTERESIS_C * state.cold
         self._news.temperatures.append((utc_s, surface_c))

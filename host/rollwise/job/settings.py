@@ -52,6 +52,12 @@ class JobSettings:
                     f"The {label} is {value}{unit}. Give a value from {lowest} to {highest}{unit}."
                 )
 
+    @property
+    def geometry(self) -> tuple:
+        """All that places the drum on the map."""
+        offsets_m = self.drum_ahead_m, self.drum_right_m, self.antenna_height_m
+        return self.drum_width_m, *offsets_m, self.starts_in_reverse
+
     def passes_wanted(self, card: ModelCard | None) -> int:
         return self.target_passes or (card and card.passes_needed) or DEFAULT_TARGET_PASSES
 

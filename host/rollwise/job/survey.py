@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from itertools import combinations, pairwise
-from operator import attrgetter
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -26,8 +25,6 @@ if TYPE_CHECKING:
 MAX_LOGS = 100
 MAX_APART_M = 300_000  # one UTM zone serves them all
 CROSSINGS_AT_ONCE = 200_000
-
-_shape = attrgetter("drum_width_m", "drum_ahead_m", "drum_right_m", "antenna_height_m", "starts_in_reverse")
 
 
 @dataclass(frozen=True)
@@ -199,20 +196,21 @@ def _projection(logs: Sequence[JobLog]) -> Projection | None:
 def geometries(log: JobLog) -> list[JobSettings]:
     """One for each size and place of the drum that the log's track was drawn with, the earliest first."""
     parts = log.fix_part[np.sort(np.unique(log.fix_part, return_index=True)[1])]
-    return list({_shape(log.parts[part].settings): log.parts[part].settings for part in parts}.values())
+    return list({log.parts[part].settings.geometry: log.parts[part].settings for part in parts}.values())
 
 
 def _crossings(log: JobLog, projection: Projection | None) -> list[np.ndarray]:
     """A new track starts wherever the drum's size or place was changed."""
-    shapes = [_shape(part.settings) for part in log.parts]
+    shapes = [part.settings.geometry for part in log.parts]
     shape = np.array([shapes.index(each) for each in shapes])[log.fix_part]
-    pieces = []
+    pieces, mapper = [], None
     for start, end in pairwise([*np.flatnonzero(np.diff(shape, prepend=-1)), len(shape)]):
         fixes = log.fixes[start:end]
         span_s = fixes["utc_s"][[0, -1]] + [-5, 5]
         windows = slice(*np.searchsorted(log.window_utc_s, span_s))
         temperatures = log.temperatures[slice(*np.searchsorted(log.temperatures["utc_s"], span_s))]
-        mapper = Mapper(settings := log.parts[shape[start]].settings, projection)
+        settings = log.parts[shape[start]].settings
+        mapper = mapper.followed_by(settings) if mapper else Mapper(settings, projection)
         rows = log.window_utc_s[windows], log.measurements[windows], log.verdicts[windows]
         for piece in mapper.feed(fixes, *rows, temperatures), mapper.finish():
             piece["altitude_m"] -= settings.antenna_height_m

@@ -15,6 +15,7 @@ from rollwise_fw.core import verdict as v
 SHORTEST_PASS_S = 2.0
 SHORTEST_DIP_WINDOWS = 3
 LONGEST_HOLE_S = 10.0  # in the windows of one pass
+NO_POSITION = "no position"
 
 
 class Pass(NamedTuple):
@@ -94,8 +95,18 @@ class Timeline:
             # However short it was, a fix that the receiver called lost leaves a hole in the map.
             after_loss = np.diff(np.flatnonzero(np.r_[True, known, True])) > 1
             longest_s = np.where(after_loss, 0, MAX_SILENCE_S)
-            gaps += self._silences(log.fixes["utc_s"][known], longest_s, 0, "no position")
+            gaps += self._silences(log.fixes["utc_s"][known], longest_s, 0, NO_POSITION)
+        if len(log.temperatures):
+            gaps += self._silences(log.temperatures["utc_s"], 2 * TEMPERATURE_REACH_S, 0, "no temperature")
         return sorted(gaps)
+
+    def unplaced_bands(self) -> np.ndarray:
+        """The band of each steady window that had no position."""
+        spans_s = [
+            (gap.start_s, gap.start_s + gap.duration_s) for gap in self.gaps() if gap.kind == NO_POSITION
+        ]
+        inside = np.searchsorted(np.ravel(spans_s), self.times_s) % 2 == 1
+        return self.readings["band"][self.steady & (inside | (len(self.log.fixes) == 0))]
 
     def _silences(
         self, times_s: np.ndarray, longest_s: float | np.ndarray, step_s: float, kind: str

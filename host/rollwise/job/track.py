@@ -19,6 +19,8 @@ from rollwise.job.settings import JobSettings
 RTK_FIXED, RTK_FLOAT = 4, 5
 MAX_SILENCE_S = 2.5  # a longer wait for the next fix is a lost fix
 MAX_SPEED_M_S = 8.0  # anything faster is a jump of the solution
+MAX_SPURT_M_S = 2.0  # and so is a greater gain of speed from one fix to the next
+MAX_ACCELERATION_M_S2 = 1.0
 HALF_CHORD_M = 0.6
 SLOWEST_ROLLING_M_S = 0.5  # a stroke that took longer than this allows began with a halt
 
@@ -60,13 +62,15 @@ class _Node(NamedTuple):
 
 
 class Track:
-    def __init__(self, settings: JobSettings) -> None:
+    def __init__(self, settings: JobSettings, facing: complex | None = None) -> None:
+        """With no `facing`, the first move tells it."""
         self._offset = complex(settings.drum_ahead_m, -settings.drum_right_m)
         self._forward = not settings.starts_in_reverse
-        self._facing: complex | None = None
+        self.facing = facing
         self._run = 1
         self._odometer_m = 0.0
         self._latest: _Node | None = None
+        self._velocity_m_s: complex | None = None  # from the fix before it
         self._resting: deque[_Node] = deque()  # recent fixes, while there is no leg
         self._leg: list[_Node] = []
         self._travel = 0j
@@ -99,7 +103,7 @@ class Track:
         """None while there is no fix."""
         if self._latest is None:
             return None
-        facing = self._facing
+        facing = self.facing
         point = self._latest.point + self._offset * (facing or 0)
         heading_deg = None if facing is None else math.degrees(math.atan2(facing.real, facing.imag)) % 360
         return Pose(point.real, point.imag, heading_deg, self._forward)
@@ -112,9 +116,10 @@ class Track:
         step_m, patience_s = _STEP_M_AND_PATIENCE_S.get(fix.quality, _UNCORRECTED)
         if latest := self._latest:
             waited_s = fix.time_s - latest.time_s
-            jumped = abs(fix.point - latest.point) > MAX_SPEED_M_S * waited_s + step_m
-            if jumped or not 0 <= waited_s <= MAX_SILENCE_S:
+            if not 0 <= waited_s <= MAX_SILENCE_S or self._jumped(latest, fix, step_m):
                 self._lose()
+            elif waited_s:
+                self._velocity_m_s = (fix.point - latest.point) / waited_s
         self._latest = fix
         if not self._leg:
             self._rest(fix, step_m, patience_s)
@@ -124,10 +129,7 @@ class Track:
         moved = fix.point - last.point
         if beyond_tip_m <= -step_m:
             self._end_leg()
-            if latest and latest.quality != fix.quality:  # the solution moved, and not the roller
-                self._resting.append(fix)
-            else:
-                self._begin_leg(self._tip, fix)
+            self._begin_leg(self._tip, fix)
         elif abs(moved) >= (step_m if (moved * back).real > 0 else 2 * step_m):
             self._extend(fix)
         elif fix.time_s - last.time_s > patience_s:
@@ -135,6 +137,23 @@ class Track:
             self._resting.extend((self._tip, fix))
         elif beyond_tip_m > 0:
             self._tip = fix
+
+    def _jumped(self, latest: _Node, fix: _Node, step_m: float) -> bool:
+        """Whether the solution moved, and not the roller. A jump would pass for a move, and turn the drum."""
+        moved, waited_s, velocity_m_s = (
+            fix.point - latest.point,
+            fix.time_s - latest.time_s,
+            self._velocity_m_s,
+        )
+        if velocity_m_s is None:
+            return abs(moved) > MAX_SPEED_M_S * waited_s + step_m
+        if abs(moved) > min(abs(velocity_m_s) + MAX_SPURT_M_S, MAX_SPEED_M_S) * waited_s + step_m:
+            return True
+        if fix.quality == latest.quality:
+            return False
+        # A jump is to be expected where the kind of fix changes, so less counts as one.
+        jitter_m = min(step_m, _STEP_M_AND_PATIENCE_S.get(latest.quality, _UNCORRECTED)[0]) / 2
+        return abs(moved - velocity_m_s * waited_s) > jitter_m + MAX_ACCELERATION_M_S2 * waited_s**2 / 2
 
     def _rest(self, fix: _Node, step_m: float, patience_s: float) -> None:
         """Old fixes are forgotten, so that a solution that drifts slowly never adds up to a step."""
@@ -154,11 +173,11 @@ class Track:
     def _lose(self) -> None:
         self._end_leg()
         self._resting.clear()
-        self._latest = None
+        self._latest = self._velocity_m_s = None
 
     def _begin_leg(self, origin: _Node, fix: _Node) -> None:
-        if self._facing is not None:
-            forward = ((fix.point - origin.point) * self._facing.conjugate()).real > 0
+        if self.facing is not None:
+            forward = ((fix.point - origin.point) * self.facing.conjugate()).real > 0
             self._run += forward != self._forward
             self._forward = forward
         self._leg = [origin]
@@ -182,7 +201,7 @@ class Track:
 
     def _pose_next(self) -> None:
         node = self._leg[self._posed]
-        facing = self._facing = self._heading(self._posed) * (1 if self._forward else -1)
+        facing = self.facing = self._heading(self._posed) * (1 if self._forward else -1)
         drum = node.point + self._offset * facing
         if self._last_pose:
             start_s, start, start_facing = self._last_pose
