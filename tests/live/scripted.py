@@ -73,7 +73,10 @@ class Stream:
 
 class Witness(View):
     def __init__(self):
-        self.results, self.state = [], None
+        self.results, self.state, self.restored = [], None, None
+
+    def restore(self, log):
+        self.restored = log
 
     def update(self, state, news):
         self.results += news.results

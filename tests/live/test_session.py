@@ -17,9 +17,9 @@ from tests.live.jobs import CARD
 from tests.live.scripted import Script, Stream, Witness
 
 
-def play(pieces, log=None):
+def play(pieces, log=None, **settings):
     stream, witness = Stream(pieces), Witness()
-    monitor(Link(stream), JobSettings(), [witness], log, Emulation("made up", lambda: stream.ended))
+    monitor(Link(stream), JobSettings(**settings), [witness], log, Emulation("made up", lambda: stream.ended))
     return witness
 
 
@@ -43,6 +43,14 @@ def test_a_thermometer_that_falls_silent_is_named():
     ]
     assert "thermometer" not in play(frames[:-20]).state.problems
     assert "thermometer" in play(frames).state.problems
+
+
+def test_a_new_lift_starts_on_an_empty_map(tmp_path):
+    def restored(seconds, lift):
+        return play(Script().drive(seconds, lambda time_s: (time_s, 0)), tmp_path / "log", lift=lift).restored
+
+    assert restored(5, 1) is None and restored(3, 2) is None
+    assert len(restored(1, 2).fixes) == 30
 
 
 def test_time_runs_on_across_a_restart_and_a_second_run(tmp_path):

@@ -250,10 +250,10 @@ def test_the_headline_says_what_had_no_position(tmp_path):
 
 @pytest.mark.parametrize(
     ("mat_c", "road_c", "area_m2", "caution"),
-    [(120, 15, 42, "counts as travel"), (120, None, 126, "may be travel"), (55, 15, 42, "already below 79")],
+    [(120, 15, 48, "counts as travel"), (120, None, 144, "may be travel"), (55, 15, 48, "already below 79")],
 )
 def test_travel_off_the_mat_is_not_rolling(tmp_path, mat_c, road_c, area_m2, caution):
-    with LogWriter(tmp_path / "a", JobSettings(target_passes=1, drum_width_m=2.1), CARD) as log:
+    with LogWriter(tmp_path / "a", JobSettings(target_passes=1, drum_width_m=2.4), CARD) as log:
         for fix in fixes_along(path(0, 60)):
             log.add_fix(Fix(*fix.tolist()))
         for row in zip(*percent_windows([97] * 64 + [np.nan] * 128), strict=True):

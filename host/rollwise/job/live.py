@@ -44,7 +44,7 @@ def monitor(
         log = (
             stack.enter_context(LogWriter(log_path, settings, emulated=state.emulated)) if log_path else None
         )
-        after_utc_s = _restore(log_path, views) if log_path else 0.0
+        after_utc_s = _restore(log_path, settings.lift, views) if log_path else 0.0
         session = Session(state, log, after_utc_s)
         loop = _Loop(link, session, views, receiver)
         try:
@@ -60,12 +60,12 @@ def monitor(
             loop.tell()
 
 
-def _restore(log_path: Path, views: Sequence[View]) -> float:
-    """Show the views what the log holds, and return its last time."""
+def _restore(log_path: Path, lift: int, views: Sequence[View]) -> float:
+    """Show the views what the log holds of this lift, and return its last time."""
     earlier = read_log(log_path)
-    if earlier.parts:
+    if own := earlier.of_lift(lift):
         for view in views:
-            view.restore(earlier)
+            view.restore(own)
     return earlier.end_utc_s
 
 

@@ -4,9 +4,9 @@ import json
 import zlib
 from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
@@ -69,6 +69,26 @@ class JobLog:
         columns = (self.window_utc_s, self.fixes["utc_s"], self.temperatures["utc_s"])
         ends = [float(column[-1]) for column in columns if len(column)]
         return max(ends + [event.utc_s for event in self.events[-1:]], default=0.0)
+
+    def of_lift(self, lift: int) -> Self | None:
+        """Its windows and fixes alone, or None if there are none."""
+        wanted = np.array([part.settings.lift == lift for part in self.parts], bool)
+        windows, fixes = wanted[self.window_part], wanted[self.fix_part]
+        if not (windows.any() or fixes.any()):
+            return None
+        if wanted.all():
+            return self
+        last = self.parts[np.flatnonzero(wanted)[-1]]
+        return replace(
+            self,
+            parts=[part if keep else last for part, keep in zip(self.parts, wanted, strict=True)],
+            window_utc_s=self.window_utc_s[windows],
+            measurements=self.measurements[windows],
+            verdicts=self.verdicts[windows],
+            window_part=self.window_part[windows],
+            fixes=self.fixes[fixes],
+            fix_part=self.fix_part[fixes],
+        )
 
 
 def read_log(path: Path) -> JobLog:

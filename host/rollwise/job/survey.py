@@ -129,27 +129,7 @@ def _one_lift(logs: Sequence[JobLog], lift: int | None) -> list[JobLog]:
     if lift not in lifts and (lift is not None or len(lifts) > 1):
         found = " and ".join(f"lift {number}" for number in sorted(lifts))
         raise RollwiseError(f"The logs hold {found}, and a report covers one. Choose it with --lift.")
-    chosen = []
-    for log in logs:
-        wanted = np.array([part.settings.lift == (lift or min(lifts)) for part in log.parts])
-        windows, fixes = wanted[log.window_part], wanted[log.fix_part]
-        if wanted.all():
-            chosen.append(log)
-        elif windows.any() or fixes.any():
-            last = log.parts[np.flatnonzero(wanted)[-1]]
-            chosen.append(
-                replace(
-                    log,
-                    parts=[part if keep else last for part, keep in zip(log.parts, wanted, strict=True)],
-                    window_utc_s=log.window_utc_s[windows],
-                    measurements=log.measurements[windows],
-                    verdicts=log.verdicts[windows],
-                    window_part=log.window_part[windows],
-                    fixes=log.fixes[fixes],
-                    fix_part=log.fix_part[fixes],
-                )
-            )
-    return chosen
+    return [part for log in logs if (part := log.of_lift(lift or min(lifts)))]
 
 
 def _corrected(log: JobLog, corrections: dict[str, Any]) -> JobLog:
