@@ -27,6 +27,7 @@ def test_a_table_from_a_windows_spreadsheet(read, tmp_path):
     first, second = tmp_path / "rec" / "a.csv", tmp_path / "rec" / "b.wav"
     assert passes.rows == [PassRow(first, "East", 1), PassRow(first, "East", 1), PassRow(second, "East", 2)]
     assert passes.percents == [94.5, 94.7, 95]
+    assert passes.table.row_numbers == [4, 5, 6]
     assert not passes.simulated
 
 

@@ -172,7 +172,7 @@ def test_without_gnss_the_day_goes_by_time_and_pass(tmp_path):
     assert [(one.number, one.level, one.percent) for one in timeline.passes] == [(1, 1, 94.5), (2, 3, 96.5)]
     assert [(dip.pass_number, dip.into_pass_s, dip.duration_s) for dip in timeline.dips()] == [(2, 5, 1)]
     assert timeline.seconds_by_reason() == {None: 17, "vibration off": 4}
-    assert [gap[1:] for gap in timeline.gaps()] == [(3, "no data from the board")]
+    assert [gap[1:] for gap in timeline.gaps] == [(3, "no data from the board")]
     _, report = report_on(log)
     text = text_of(report.page)
     assert all(part in text for part in ("no map", "Growth curve", "Passes by time", "Weak stretches"))

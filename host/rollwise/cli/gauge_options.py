@@ -37,13 +37,13 @@ FullDensityName = Annotated[
 
 def full_density(value: str | None, name: str | None) -> "ReferenceDensity | None":
     from rollwise.errors import RollwiseError
-    from rollwise.gauge import ReferenceDensity
+    from rollwise.gauge.card import UNNAMED, ReferenceDensity
 
     if value is None:
         if name:
             raise RollwiseError("--reference-name names a density. Give that with --reference-density.")
         return None
     try:
-        return ReferenceDensity(float(value), name or f"{ReferenceDensity.name} {value}")
+        return ReferenceDensity(float(value), name or f"{UNNAMED} {value}")
     except ValueError:
         return ReferenceDensity(value, name or value)

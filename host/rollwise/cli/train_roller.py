@@ -66,14 +66,13 @@ def command(
     gauge = GaugeModel.load(gauge_model) if gauge_model else None
     reading = RecordingOptions(unit, rate, drum, cab)
     with progress("Reading") as update:
-        strip = read_strip(passes, levels, recipe == "paper", gauge, reading, update)
+        strip = read_strip(passes, levels, recipe == "paper", gauge, reading, update, same_sensor)
     for text in strip.notes:
         note(text)
     for output in (out, page):
         refuse_overwrite(output, passes, gauge_model or passes, *(each.path for each in strip.recordings))
-    same_sensor = strip.same_sensor if same_sensor is None else same_sensor
     with progress("Training") as update:
-        trained = train_roller(strip.passes, strip.levels, recipe, seed, update, same_sensor)
+        trained = train_roller(strip.passes, strip.levels, recipe, seed, update, strip.same_sensor)
     model = RollerModel.from_training(trained, strip)
     model.device_bytes()  # a model that cannot reach a board is refused here, not on the job
     with atomic_path(page) as scratch:

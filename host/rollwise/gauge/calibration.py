@@ -53,7 +53,8 @@ def read_calibration(
     offsets = readings.stored_offsets(table, columns.offset, scale)
     usual_offset = None if offsets is None else float(np.nanmedian(offsets))
     shift = 0.0 if offsets is None else np.nanmedian(offsets) - offsets
-    gauge = readings.read_readings(table, columns, scale, unit, shift, flags)
+    spots = readings.spots_of(table, columns)
+    gauge = readings.read_readings(table, columns, spots, scale, unit, shift, flags)
     reference_scale = readings.row_scales(table, columns.reference, reference_unit, full_kg_m3)
     reference = readings.densities(table, columns.reference, reference_scale, reference_unit, flags)
     degrees = _temperature_unit(table, columns, unit, notes)
@@ -65,9 +66,8 @@ def read_calibration(
         if name:
             inputs[role] = readings.further_input(table, name, its_unit, flags)
 
-    spots = readings.spots_of(table, columns)
     _check_one_reference_a_spot(table, columns.reference, spots, reference)
-    readings.refuse_returning_spots(table, columns, reference)
+    readings.refuse_returning_spots(table, columns, spots, reference)
     lots = (
         np.unique(readings.lot_labels(table, columns.group), return_inverse=True)[1]
         if columns.group

@@ -45,9 +45,10 @@ def correct_table(
     `calibration_offset`, in the table's unit, is what the gauge held while the model's pairs were read.
     """
     columns = columns or Columns()
-    lots = columns.group or table.find(model.card.columns.group or "lot") or table.find("lot")
+    lots = columns.group or (model.card.columns.group and table.find(model.card.columns.group))
     columns = replace(columns, readings=_reading_columns(model, table, columns), group=lots)
-    readings.refuse_returning_spots(table, columns)
+    spots = readings.spots_of(table, columns)
+    readings.refuse_returning_spots(table, columns, spots)
     if results := [name for name in columns.readings if is_corrected(table, name)]:
         raise RollwiseError(
             f"{table.path}: '{results[0]}' is corrected already, and a correction is never applied twice. "
@@ -64,7 +65,7 @@ def correct_table(
 
     flags: Flags = defaultdict(list)
     shift = _offset_shift(model, table, columns, scale, calibration_offset, flags, notes)
-    gauge = readings.read_readings(table, columns, scale, unit, shift, flags)
+    gauge = readings.read_readings(table, columns, spots, scale, unit, shift, flags)
     further = _further_inputs(model, table, columns, unit, flags, notes)
     estimate = model.estimate(np.column_stack([gauge.mean, *further]), gauge.count)
     for row, place in np.argwhere(estimate.outside & np.isfinite(estimate.value)[:, None]).tolist():
@@ -230,16 +231,17 @@ def _further_inputs(
                 raise _lacks(table, remembered or name, role)
             yield np.full(len(table), np.nan)
             continue
-        degrees = None
+        faults: Flags = defaultdict(list)
         fitted_degrees = "C" if model.card.columns.temperature else units.temperature_unit_in(name)
         if role == "temperature" and fitted_degrees:
             degrees = readings.known_temperature_unit(table, column, columns.temperature_unit)
             if degrees is None:
                 degrees = _likely_temperature_unit(model, place, table, column, unit, fitted_degrees)
                 notes.append(readings.temperature_note(column, degrees))
-        faults: Flags = defaultdict(list)
-        values = readings.further_input(table, column, degrees, faults)
-        yield units.convert_temperature(values, "C", fitted_degrees) if degrees and fitted_degrees else values
+            celsius = readings.further_input(table, column, degrees, faults)
+            yield units.convert_temperature(celsius, "C", fitted_degrees)
+        else:
+            yield readings.further_input(table, column, None, faults)
         for row, texts in faults.items() if needed else ():
             flags[row].append(f"{texts[0]}, so a typical one was used and the interval is wider")
 

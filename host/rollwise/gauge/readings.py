@@ -153,11 +153,12 @@ def spots_of(table: Table, columns: Columns) -> np.ndarray:
     return np.array([first.setdefault(key, row) if key[0] else row for row, key in keys])
 
 
-def refuse_returning_spots(table: Table, columns: Columns, reference: np.ndarray | None = None) -> None:
+def refuse_returning_spots(
+    table: Table, columns: Columns, spots: np.ndarray, reference: np.ndarray | None = None
+) -> None:
     """A name that comes back may be a second round on one spot, or another place. Equal cores settle it."""
     if columns.spot is None:
         return
-    spots = spots_of(table, columns)
     returns = (spots != np.roll(spots, 1)) & (spots < np.arange(len(spots)))
     if reference is not None:
         returns &= np.abs(reference - reference[spots]) > 0
@@ -180,6 +181,7 @@ def _filled_down(labels: list[str]) -> list[str]:
 def read_readings(
     table: Table,
     columns: Columns,
+    spots: np.ndarray,
     scale: np.ndarray,
     unit: str | None,
     shift: np.ndarray | float,
@@ -196,7 +198,6 @@ def read_readings(
     if columns.spot is None and len(columns.readings) == 1:
         return Readings(cells[:, 0], found, 0.0)
 
-    spots = spots_of(table, columns)
     repeats = defaultdict(list)
     for row, (spot, values) in enumerate(zip(spots.tolist(), cells.tolist(), strict=True)):
         repeats[spot] += [(value, row) for value in values if value == value]

@@ -9,6 +9,7 @@ from rollwise.job.nmea import QUALITY_NAMES
 from rollwise.job.state import State
 from rollwise.job.track import RTK_FIXED
 from rollwise.roller.card import ModelCard
+from rollwise.roller.results import STEADY
 from rollwise_fw.core import verdict as v
 
 FRESH_S = 1.5  # six windows
@@ -39,15 +40,6 @@ _CURES = {
     v.CAB_MISSING: "The cab sensor is missing. Check its cable.",
     v.SELF_TEST_FAILED: "The board failed its self-test. Run rollwise doctor.",
 }
-# The drum is working the mat, so its temperature matters even without a level.
-_ROLLING = (
-    v.LEVEL_GIVEN,
-    v.UNCALIBRATED,
-    v.FREQUENCY_OUTSIDE,
-    v.AMPLITUDE_OUTSIDE,
-    v.SPECTRUM_OUTSIDE,
-    v.CAB_MISSING,
-)
 
 
 class Advice(NamedTuple):
@@ -71,7 +63,7 @@ def advise(state: State) -> Advice:
         return Advice("over", "STOP: TOO DENSE", detail)
     if state.band == v.ON_TARGET:
         return Advice("done", "DONE", detail)
-    if state.cold and state.reason in _ROLLING:
+    if state.cold and state.reason in STEADY:  # the temperature matters even without a level
         return Advice("cold", "TOO COLD", detail)
     if state.band == v.UNDER_TARGET:
         return Advice("again", "ROLL AGAIN", detail)

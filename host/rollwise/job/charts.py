@@ -6,10 +6,10 @@ from matplotlib.dates import AutoDateLocator, ConciseDateFormatter
 from matplotlib.ticker import MaxNLocator
 
 from rollwise import pages
-from rollwise.job.grid import STEADY
 from rollwise.job.page_units import PageUnits
 from rollwise.job.survey import Survey
 from rollwise.job.timeline import Timeline
+from rollwise.roller.results import STEADY
 
 MOST_PASSES = 40
 FEWEST_CELLS_SHARE = 0.25  # higher pass counts lie where lanes overlap, and there the drum feels both

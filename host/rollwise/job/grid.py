@@ -3,7 +3,7 @@
 import numpy as np
 
 from rollwise.job.sweep import CELL_M, NO_WINDOW
-from rollwise_fw.core import verdict as v
+from rollwise.roller.results import STEADY
 
 __all__ = ["CELL", "CELL_M", "Grid"]
 
@@ -22,16 +22,6 @@ CELL = np.dtype(
         ("last_temperature_c", "f4"),
         ("last_crossing", "i8"),  # its index among all that the grid was given
     ]
-)
-# The drum was vibrating steadily and the sensor was sound.
-STEADY = (
-    v.LEVEL_GIVEN,
-    v.DOUBLE_JUMP,
-    v.UNCALIBRATED,
-    v.FREQUENCY_OUTSIDE,
-    v.SPECTRUM_OUTSIDE,
-    v.AMPLITUDE_OUTSIDE,
-    v.CAB_MISSING,
 )
 _IS_STEADY = np.isin(np.arange(256), STEADY)
 _TILE_BITS = 3

@@ -175,7 +175,6 @@ def _open_alone(path: Path, mode: str) -> FileIO:
 
             file.seek(2**31 - 2)  # past any row, since a lock there also keeps readers out
             msvcrt.locking(file.fileno(), msvcrt.LK_NBLCK, 1)
-            file.seek(0, os.SEEK_END)
         else:
             import fcntl
 
@@ -183,8 +182,9 @@ def _open_alone(path: Path, mode: str) -> FileIO:
     except (BlockingIOError, PermissionError):
         file.close()
         raise OSError(errno.EBUSY, "another monitor is writing it") from None
-    except OSError:  # some network file systems have no locks
-        file.seek(0, os.SEEK_END)
+    except OSError:
+        pass  # some network file systems have no locks
+    file.seek(0, os.SEEK_END)
     return file
 
 

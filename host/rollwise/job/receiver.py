@@ -15,9 +15,6 @@ MAX_LINE_BYTES = 512
 BAUDS = (9600, 115_200, 38_400, 4800, 19_200, 57_600, 230_400, 460_800)  # the commonest first
 
 
-_CURE = "Check the receiver's power and cable, and that it is set to send them."
-
-
 class Receiver:
     """Reads in a thread of its own, so that each sentence gets the time at which it came.
 
@@ -72,6 +69,9 @@ class Receiver:
                     self._lines.put((now, line.decode("latin-1")))
                     heard_at, self.problem = now, None
             if now - heard_at > SILENCE_S:
-                self.problem = f"No GGA or RMC sentences come from {self.name}. " + _CURE
+                self.problem = (
+                    f"No GGA or RMC sentences come from {self.name}. "
+                    "Check the receiver's power and cable, and that it is set to send them."
+                )
                 self._baud_index = (self._baud_index + 1) % len(BAUDS)
                 return

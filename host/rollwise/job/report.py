@@ -106,7 +106,7 @@ def _page(
 def _roller(day: Survey, index: int, timeline: Timeline) -> dict[str, Any]:
     own = day.crossings["roller"] == index
     speeds_m_s = day.crossings["speed_m_s"][own]
-    steady, gaps = timeline.readings[timeline.steady], timeline.gaps()
+    steady, gaps = timeline.readings[timeline.steady], timeline.gaps
     return {
         "log": timeline.log,
         "name": timeline.log.settings.machine_name,

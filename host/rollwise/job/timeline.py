@@ -1,15 +1,15 @@
 """One log by time alone: its passes, its dips, its withheld time and its gaps. None of this needs a fix."""
 
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 
-from rollwise.job.grid import STEADY
 from rollwise.job.log import JobLog
 from rollwise.job.mapper import HOP_S, TEMPERATURE_REACH_S, Series, readings, verdict_middles_s
 from rollwise.job.track import MAX_SILENCE_S
 from rollwise.job.weak_spots import BELOW_TARGET, DIP_POINTS, OUTSIDE_CALIBRATION
-from rollwise.roller.results import REASONS
+from rollwise.roller.results import REASONS, STEADY
 from rollwise_fw.core import verdict as v
 
 SHORTEST_PASS_S = 2.0
@@ -87,6 +87,7 @@ class Timeline:
             for code, count in zip(codes.tolist(), counts.tolist(), strict=True)
         }
 
+    @cached_property
     def gaps(self) -> list[Gap]:
         log = self.log
         gaps = self._silences(log.window_utc_s, 1.5 * HOP_S, HOP_S, "no data from the board")
@@ -103,7 +104,7 @@ class Timeline:
     def unplaced_bands(self) -> np.ndarray:
         """The band of each steady window that had no position."""
         spans_s = [
-            (gap.start_s, gap.start_s + gap.duration_s) for gap in self.gaps() if gap.kind == NO_POSITION
+            (gap.start_s, gap.start_s + gap.duration_s) for gap in self.gaps if gap.kind == NO_POSITION
         ]
         inside = np.searchsorted(np.ravel(spans_s), self.times_s) % 2 == 1
         return self.readings["band"][self.steady & (inside | (len(self.log.fixes) == 0))]

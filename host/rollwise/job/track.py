@@ -140,16 +140,12 @@ class Track:
 
     def _jumped(self, latest: _Node, fix: _Node, step_m: float) -> bool:
         """Whether the solution moved, and not the roller. A jump would pass for a move, and turn the drum."""
-        moved, waited_s, velocity_m_s = (
-            fix.point - latest.point,
-            fix.time_s - latest.time_s,
-            self._velocity_m_s,
-        )
-        if velocity_m_s is None:
-            return abs(moved) > MAX_SPEED_M_S * waited_s + step_m
-        if abs(moved) > min(abs(velocity_m_s) + MAX_SPURT_M_S, MAX_SPEED_M_S) * waited_s + step_m:
+        moved, waited_s = fix.point - latest.point, fix.time_s - latest.time_s
+        velocity_m_s = self._velocity_m_s
+        reachable_m_s = math.inf if velocity_m_s is None else abs(velocity_m_s) + MAX_SPURT_M_S
+        if abs(moved) > min(reachable_m_s, MAX_SPEED_M_S) * waited_s + step_m:
             return True
-        if fix.quality == latest.quality:
+        if velocity_m_s is None or fix.quality == latest.quality:
             return False
         # A jump is to be expected where the kind of fix changes, so less counts as one.
         jitter_m = min(step_m, _STEP_M_AND_PATIENCE_S.get(latest.quality, _UNCORRECTED)[0]) / 2

@@ -69,9 +69,8 @@ def calibrate(passes: Sequence[np.ndarray], gain_free: bool) -> Limits:
     )
     # Room for half the gain over the same noise.
     bounds[floor] = (-m.LOG_RATIO_LIMIT, max(high[floor] + 1.5 * OCTAVE, HARMLESS_FLOOR))
-    if (
-        not gain_free
-    ):  # last, since the judge names the first bound that is broken, and a soft spot breaks both
+    # Last, since the judge names the first bound that is broken, and a soft spot breaks both.
+    if not gain_free:
         bounds[m.AMPLITUDE] = (low[m.AMPLITUDE] - AMPLITUDE_ROOM, high[m.AMPLITUDE] + AMPLITUDE_ROOM)
     # A new pass may run a little beyond the strip's extremes, by about as much as its passes differ.
     beyond_hz = np.clip(np.std((lows + highs)[:, m.FREQUENCY_CHZ]) / 200, *BEYOND_HZ)

@@ -59,11 +59,11 @@ class RollerModel:
         if recipe not in get_args(Recipe):
             raise RollwiseError(f"There is no recipe '{recipe}'. Use {' or '.join(get_args(Recipe))}.")
         gauge = GaugeModel.load(gauge) if isinstance(gauge, Path | str) else gauge
-        strip = read_strip(Path(passes), levels or Levels(), recipe == "paper", gauge, options, progress)
+        levels = levels or Levels()
+        strip = read_strip(Path(passes), levels, recipe == "paper", gauge, options, progress, same_sensor)
         for note in strip.notes:
             logging.getLogger("rollwise").warning(note)
-        same_sensor = strip.same_sensor if same_sensor is None else same_sensor
-        trained = train_roller(strip.passes, strip.levels, recipe, seed, progress, same_sensor)
+        trained = train_roller(strip.passes, strip.levels, recipe, seed, progress, strip.same_sensor)
         return cls.from_training(trained, strip)
 
     @classmethod

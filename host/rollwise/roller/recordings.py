@@ -66,7 +66,8 @@ def _open_source(path: Path) -> Source:
 
 class Recording:
     def __init__(self, source: Source, options: RecordingOptions) -> None:
-        chosen = channels.choose(source, options.drum, options.cab)
+        drum, cab = (str(choice) if choice else None for choice in (options.drum, options.cab))
+        chosen = channels.choose(source, drum, cab)
         self._source = source
         self._g_per_unit = [channels.g_per_unit(source, column, options.unit) for column in chosen.signals]
         self._columns = chosen.signals + ([] if chosen.time is None else [chosen.time])

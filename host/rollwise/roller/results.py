@@ -24,6 +24,16 @@ REASONS = {
     v.SELF_TEST_FAILED: "self-test failed",
     v.AMPLITUDE_OUTSIDE: "amplitude outside calibration",
 }
+# The drum was vibrating steadily and the sensor was sound.
+STEADY = (
+    v.LEVEL_GIVEN,
+    v.DOUBLE_JUMP,
+    v.UNCALIBRATED,
+    v.FREQUENCY_OUTSIDE,
+    v.SPECTRUM_OUTSIDE,
+    v.AMPLITUDE_OUTSIDE,
+    v.CAB_MISSING,
+)
 _NO_VIBRATION_MEASURED = (v.GAP, v.DEAD_SENSOR, v.VIBRATION_OFF, v.SELF_TEST_FAILED)
 
 

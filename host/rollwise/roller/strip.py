@@ -69,8 +69,12 @@ def read_strip(
     gauge: GaugeModel | None = None,
     options: RecordingOptions | None = None,
     progress: Progress = silent,
+    same_sensor: bool | None = None,
 ) -> Strip:
-    """Rows that name the same recording are gauged spots of one pass, and their mean is its label."""
+    """Rows that name the same recording are gauged spots of one pass, and their mean is its label.
+
+    `same_sensor` replaces what the table says.
+    """
     table = read_passes(path)
     if gauge is None:
         percents, notes = _given_percents(table), []
@@ -94,7 +98,8 @@ def read_strip(
         progress(len(passes), len(spots))
     notes += _pass_notes(passes, recordings)
     simulated = table.simulated or bool(gauge and gauge.simulated)
-    return Strip(passes, simulated, recordings, levels, table.same_sensor, notes)
+    same_sensor = table.same_sensor if same_sensor is None else same_sensor
+    return Strip(passes, simulated, recordings, levels, same_sensor, notes)
 
 
 def _pass_notes(passes: Sequence[LabelledPass], recordings: Sequence[Recording]) -> Iterator[str]:

@@ -31,7 +31,7 @@ def words(name: str) -> str:
     return " ".join(re.findall(r"[^\W_]+", names.folded(spaced)))
 
 
-def choose(source: Source, drum: str | int | None, cab: str | int | None) -> Channels:
+def choose(source: Source, drum: str | None, cab: str | None) -> Channels:
     spoken = [words(name) for name in source.names]
     clocks = [place for place, name in enumerate(source.names) if _is_clock(name, source)]
     counters = [place for place, name in enumerate(spoken) if _COUNTER.fullmatch(name)]
@@ -45,7 +45,7 @@ def choose(source: Source, drum: str | int | None, cab: str | int | None) -> Cha
     time = max(
         clocks, key=lambda place: bool(re.search(rf"\b{_TIME_UNIT}$|elapsed", spoken[place])), default=None
     )
-    no_cab = cab is not None and names.folded(str(cab)) == "none"
+    no_cab = cab is not None and names.folded(cab) == "none"
     drums = [_asked(source, signals, drum, "--drum")] if drum else _called(source, signals, "drum")
     others = [place for place in signals if not drum or place not in drums]
     cabs = [_asked(source, signals, cab, "--cab")] if cab and not no_cab else _called(source, others, "cab")
@@ -88,8 +88,8 @@ def _by_order(
     return rest[:1], cabs or rest[1:]
 
 
-def _asked(source: Source, signals: list[int], choice: str | int, option: str) -> int:
-    found = names.matches(choice := str(choice), source.names)
+def _asked(source: Source, signals: list[int], choice: str, option: str) -> int:
+    found = names.matches(choice, source.names)
     if len(found) == 1:
         return found[0]
     if choice.isdecimal() and 1 <= int(choice) <= len(signals):
